@@ -1,0 +1,46 @@
+#include "device/fft.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+size_t sino_fft_fast_length(size_t length) {
+  size_t best = sino_power_of_two_up(SINO_MAX(length, 4));
+  for (size_t fives = 4; fives < best; fives *= 5)
+    for (size_t odd = fives; odd < best; odd *= 3) {
+      size_t candidate = odd * sino_power_of_two_up(sino_divide_up(length, odd));
+      best = SINO_MIN(best, candidate);
+    }
+  return best;
+}
+
+SinoFft *sino_fft_create(SinoQueue *queue, size_t length, size_t rows, bool inverse,
+                         SinoError *error) {
+  if (sino_fft_pitch(length) * rows > INT_MAX) {
+    sino_error_set(error, SINO_ERROR_INPUT, "%zu transforms of %zu points are too large.", rows,
+                   length);
+    return NULL;
+  }
+  SinoFft *fft = sino_calloc(1, sizeof *fft, error);
+  if (!fft)
+    return NULL;
+  *fft = (SinoFft){.ops = SINO_PICK(queue, sino_fft),
+                   .queue = queue,
+                   .length = length,
+                   .rows = rows,
+                   .pitch = sino_fft_pitch(length),
+                   .inverse = inverse};
+  if (fft->ops->create(fft, error))
+    return fft;
+  free(fft);
+  return NULL;
+}
+
+void sino_fft_destroy(SinoFft *fft) {
+  if (fft)
+    fft->ops->destroy(fft);
+  free(fft);
+}
+
+void sino_fft_run(SinoFft *fft, float *rows, void *workspace) {
+  fft->ops->run(fft, rows, workspace);
+}

@@ -1,0 +1,48 @@
+/* Narrow complex bands around a candidate's harmonics, for coherent work.
+ *
+ * One transform of the whole series stays on the device. Only the few hundred bins of each band
+ * come to the host. */
+#pragma once
+
+#include "device/complex.h"
+#include "device/device.h"
+#include "pulsar/orbit.h"
+
+SINO_BEGIN_DECLS
+
+typedef struct SinoBands SinoBands;
+
+/* A range of frequencies to leave out. */
+typedef struct {
+  double low_hz, high_hz;
+} SinoZap;
+
+typedef struct {
+  const SinoZap *ranges;
+  size_t count;
+} SinoZapList;
+
+SinoBands *sino_bands_create(SinoQueue *queue, size_t samples, double tsamp_s, SinoError *error);
+void sino_bands_destroy(SinoBands *bands);
+
+/* What such a plan holds on the device, with its workspace. */
+size_t sino_bands_bytes(size_t samples);
+
+double sino_bands_span_s(const SinoBands *bands);
+double sino_bands_nyquist_hz(const SinoBands *bands);
+
+/* The device memory in which to put a series, and the call that then transforms it. */
+float *sino_bands_input(SinoBands *bands);
+bool sino_bands_transform(SinoBands *bands, SinoError *error);
+
+/* Writes one harmonic of the series, with the phase of `orbit` taken out, as `points` equal steps
+ * of time. What follows the orbit is then constant. Noise has a power of 1 in the sum of all
+ * points. Frequencies past Nyquist give zeros. `zaps` may be NULL. */
+bool sino_bands_follow(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
+                       const SinoZapList *zaps, SinoComplex *values, size_t points,
+                       SinoError *error);
+
+/* The total power of `segments` equal parts of such a series. Noise gives 1 for each part. */
+double sino_segment_power(const SinoComplex *values, size_t points, size_t segments);
+
+SINO_END_DECLS

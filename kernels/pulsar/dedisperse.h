@@ -1,0 +1,47 @@
+/* Sums a stream of channels along the dispersion curve of each trial DM.
+ *
+ * Output sample t is the sum of each channel's sample t + delay, over the root of the channel
+ * count. Time is therefore that of the highest channel, and unit noise stays unit noise. */
+#pragma once
+
+#include "device/device.h"
+
+SINO_BEGIN_DECLS
+
+typedef struct {
+  int nchans;
+  double fch1_mhz, foff_mhz; /* channel i is centred on fch1 + i foff */
+  double tsamp_s;
+} SinoBand;
+
+/* The delay of a channel behind the highest one. `dm` is in pc/cm³. */
+double sino_dispersion_delay_s(const SinoBand *band, int channel, double dm);
+
+/* The longest delay in the band, in whole samples. */
+size_t sino_dispersion_sweep(const SinoBand *band, double dm);
+
+/* The trial DM after `dm`. A pulse midway between the two is smeared no more than it already is by
+ * its channel's width and by `resolution_s`. */
+double sino_next_dm(const SinoBand *band, double dm, double resolution_s);
+
+typedef struct SinoDedisperse SinoDedisperse;
+
+/* `dms` must ascend. No run may bring more than `max_spectra`. */
+SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoBand *band, const double *dms,
+                                       size_t dm_count, size_t max_spectra, SinoError *error);
+void sino_dedisperse_destroy(SinoDedisperse *plan);
+
+/* The device memory that such a plan holds. */
+size_t sino_dedisperse_bytes(const SinoBand *band, double max_dm, size_t dm_count,
+                             size_t max_spectra);
+
+/* How many samples per DM the next run writes, if it brings `spectra`. The output lags the input
+ * by the sweep of the largest DM. */
+size_t sino_dedisperse_yield(const SinoDedisperse *plan, size_t spectra);
+
+/* Takes `channels` as [channel][spectrum] and writes `series` as [DM][sample], both in device
+ * memory. NULL `channels` stand for zeros: a sweep of those ends a stream with every sample out. */
+bool sino_dedisperse_run(SinoDedisperse *plan, const float *channels, size_t spectra, float *series,
+                         SinoError *error);
+
+SINO_END_DECLS

@@ -1,0 +1,128 @@
+#include "pulsar/ladder.h"
+#include "pulsar/hough.h"
+#include "pulsar/significance.h"
+
+#include <math.h>
+
+/* A row loses 5.5% of a track's power times the square of its drift, in resolved bins. Up to this
+ * root-mean-square drift, that costs less than shorter rows would. */
+#define MAX_DRIFT_BINS 1.8
+
+enum {
+  MIN_TURNS = 4,       /* of the fundamental in a row: below that, harmonics share bins */
+  LARGE_BANK = 100000, /* the most for over two harmonics */
+  LARGEST_BANK = 3000000,
+  MAX_SAMPLES = 200000000, /* a DPS must fit one texture */
+};
+
+static size_t rows_of_rung(size_t rung) { /* 1, 2, 3, 4, 6, 8, 12, 16, ... */
+  if (rung == 0)
+    return 1;
+  return (size_t)(rung % 2 ? 2 : 3) << (rung - 1) / 2;
+}
+
+static double max_slope(const SinoDpsShape *shape) {
+  return MAX_DRIFT_BINS / (shape->bin_hz * shape->row_s);
+}
+
+static void list_passes(const SinoLadder *ladder, SinoRung *rung, size_t rows_before,
+                        int max_harmonics) {
+  const SinoSearchBounds *bounds = &ladder->bounds;
+  const SinoDpsShape *shape = &rung->shape;
+  double needed_from = 0;
+  if (rows_before) {
+    double ratio = (double)rows_before / (double)shape->rows;
+    needed_from = max_slope(shape) * ratio * ratio / sino_bank_slope_per_bin(shape, &bounds->orbit);
+  }
+  double low_hz = fmax(bounds->spin_low_hz, MIN_TURNS / shape->row_s);
+  rung->pass_count = 0;
+  for (int power = 1; power < 2 * max_harmonics; power *= 2) {
+    int harmonics = SINO_MIN(power, max_harmonics);
+    double first = floor(fmax(harmonics * low_hz / shape->bin_hz, needed_from));
+    double end = fmin(ceil(harmonics * bounds->spin_high_hz / shape->bin_hz) + 1,
+                      0.5 * (double)shape->fft_length);
+    if (first < end)
+      rung->passes[rung->pass_count++] =
+          (SinoPass){.harmonics = harmonics, .first_bin = (size_t)first, .end_bin = (size_t)end};
+  }
+}
+
+/* Makes the rung's bank, giving up its highest passes while that is very large. */
+static bool fill_rung(SinoLadder *ladder, SinoRung *rung, size_t rows_before, SinoError *error) {
+  for (;;) {
+    list_passes(ladder, rung, rows_before, ladder->fewest_harmonics);
+    if (!rung->pass_count)
+      return true;
+    const SinoPass *top = &rung->passes[rung->pass_count - 1];
+    size_t limit =
+        top->harmonics > 2 ? LARGE_BANK : LARGEST_BANK / (size_t)(top->harmonics * top->harmonics);
+    if (rung->shape.rows <= SINO_HOUGH_MAX_ROWS) {
+      if (!sino_bank_make(&rung->bank, &rung->shape, &ladder->bounds.orbit, max_slope(&rung->shape),
+                          top->end_bin, limit, error))
+        return false;
+      if (rung->bank.count <= limit)
+        return true;
+      sino_bank_clear(&rung->bank);
+    }
+    if (top->harmonics == 1)
+      return SINO_REFUSE(error,
+                         "these orbits need over %d templates or %d rows. Narrow --spin, --pb, "
+                         "--a1-max or --companion-max, or shorten --window.",
+                         LARGEST_BANK, SINO_HOUGH_MAX_ROWS);
+    ladder->fewest_harmonics = (int)sino_power_of_two_up((size_t)top->harmonics) / 2;
+  }
+}
+
+/* Keeps only the bins that some track reaches. */
+static void trim_shape(SinoRung *rung, const SinoOrbitBounds *bounds) {
+  double swing = 2 * SINO_PI * sino_orbit_a1_limit_lts(bounds, bounds->pb_low_s) / bounds->pb_low_s;
+  double end = (double)rung->passes[rung->pass_count - 1].end_bin * (1 + 2 * swing) + 8;
+  rung->shape.bins = (size_t)fmin(end, (double)rung->shape.bins);
+}
+
+static void set_thresholds(SinoLadder *ladder) {
+  size_t passes = 0;
+  for (size_t i = 0; i < ladder->rung_count; i++)
+    passes += ladder->rungs[i].pass_count;
+  for (SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++)
+    for (SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
+      for (size_t i = 0; i < rung->bank.count; i++) {
+        size_t first = SINO_MAX(pass->first_bin, rung->bank.templates[i].first_bin);
+        pass->voxels += first < pass->end_bin ? (double)(pass->end_bin - first) : 0;
+      }
+      double terms = (double)rung->shape.rows * pass->harmonics;
+      pass->log_trials = log(pass->voxels * (double)passes * (double)ladder->bounds.dm_count);
+      double log_chance = log(ladder->bounds.false_alarms) - pass->log_trials;
+      pass->threshold = (float)(sino_sum_for_chance(log_chance, terms) - terms);
+    }
+}
+
+bool sino_ladder_make(SinoLadder *ladder, const SinoSearchBounds *bounds, size_t samples,
+                      double tsamp_s, SinoError *error) {
+  *ladder = (SinoLadder){.bounds = *bounds,
+                         .samples = samples,
+                         .tsamp_s = tsamp_s,
+                         .fewest_harmonics = bounds->harmonics};
+  if (samples > MAX_SAMPLES)
+    return SINO_REFUSE(error, "a window of %zu samples exceeds the limit of %d. Shorten --window.",
+                       samples, MAX_SAMPLES);
+  for (size_t index = 0; rows_of_rung(index) * 2 * MIN_TURNS < samples; index++) {
+    SinoRung rung = {.shape = sino_dps_shape(samples, tsamp_s, rows_of_rung(index), INFINITY)};
+    if (!fill_rung(ladder, &rung, index ? rows_of_rung(index - 1) : 0, error)) {
+      sino_ladder_clear(ladder);
+      return false;
+    }
+    if (!rung.pass_count)
+      break;
+    trim_shape(&rung, &bounds->orbit);
+    ladder->rungs[ladder->rung_count++] = rung;
+  }
+  set_thresholds(ladder);
+  return true;
+}
+
+void sino_ladder_clear(SinoLadder *ladder) {
+  for (size_t i = 0; i < ladder->rung_count; i++)
+    sino_bank_clear(&ladder->rungs[i].bank);
+  ladder->rung_count = 0;
+}

@@ -1,0 +1,54 @@
+/* Turns physical bounds into the searches of one window.
+ *
+ * A row should be as long as it can be while a track stays within a bin or two. No one length suits
+ * every orbit, so there is a ladder of them. Each rung has a bank, and a pass for each number of
+ * harmonics, over the frequencies at which the rung before it no longer holds every orbit. */
+#pragma once
+
+#include "pulsar/bank.h"
+
+SINO_BEGIN_DECLS
+
+enum { SINO_MAX_HARMONICS = 32, SINO_MAX_PASSES = 6, SINO_MAX_RUNGS = 20 };
+
+typedef struct {
+  double spin_low_hz, spin_high_hz; /* of the fundamental */
+  SinoOrbitBounds orbit;
+  int harmonics;
+  double false_alarms; /* per window, over all trials */
+  size_t dm_count;
+} SinoSearchBounds;
+
+/* Bins are those of the highest harmonic. */
+typedef struct {
+  int harmonics;
+  size_t first_bin, end_bin;
+  double voxels;     /* the pairs of a template and a bin that are tried */
+  double log_trials; /* voxels, times passes and DMs: each pass gets an equal share of alarms */
+  float threshold;   /* on a sum of power less 1 */
+} SinoPass;
+
+typedef struct {
+  SinoDpsShape shape;
+  SinoBank bank;
+  SinoPass passes[SINO_MAX_PASSES];
+  size_t pass_count;
+} SinoRung;
+
+typedef struct {
+  SinoSearchBounds bounds;
+  size_t samples;
+  double tsamp_s;
+  SinoRung rungs[SINO_MAX_RUNGS];
+  size_t rung_count; /* 0 if the window is too short to hold any of the spin range */
+  /* The orbits that accelerate hardest are searched with this many harmonics. It is less than was
+   * asked for where more would take a very large bank, and add little on rows so short. */
+  int fewest_harmonics;
+} SinoLadder;
+
+/* Refuses bounds that no ladder can cover, naming what to narrow. */
+bool sino_ladder_make(SinoLadder *ladder, const SinoSearchBounds *bounds, size_t samples,
+                      double tsamp_s, SinoError *error);
+void sino_ladder_clear(SinoLadder *ladder);
+
+SINO_END_DECLS

@@ -1,0 +1,43 @@
+/* Makes a pulsar of a candidate: finds its fundamental, fits it, and judges its orbit. */
+#pragma once
+
+#include "pulsar/fit.h"
+#include "pulsar/fold.h"
+#include "pulsar/ladder.h"
+
+SINO_BEGIN_DECLS
+
+/* A peak of the Hough transform, in physical terms. */
+typedef struct {
+  SinoOrbit orbit;
+  size_t dm_index, rows;
+  int harmonics;
+  double excess;       /* power above the mean of noise */
+  double log_expected; /* of how many as strong noise gives in a window, over all trials */
+} SinoCandidate;
+
+typedef enum {
+  SINO_ORBIT_NONE,    /* nothing beyond what the observatory's own motion explains */
+  SINO_ORBIT_PARTIAL, /* accelerated, but period and size trade off */
+  SINO_ORBIT_MEASURED,
+} SinoOrbitKind;
+
+typedef struct {
+  SinoCandidate candidate; /* the one that revealed it */
+  SinoOrbitKind kind;
+  SinoFit fit; /* for SINO_ORBIT_NONE, its orbit is at most the observatory's */
+  SinoFold fold;
+} SinoPulsar;
+
+typedef struct {
+  SinoOrbitBounds bounds;
+  bool topocentric;
+  const SinoZapList *zaps; /* may be NULL */
+} SinoRefineSettings;
+
+/* `candidates` are one or more views of the same signal, the most significant first. */
+bool sino_refine(SinoBands *bands, const SinoRefineSettings *settings,
+                 const SinoCandidate *candidates, size_t count, SinoPulsar *pulsar,
+                 SinoError *error);
+
+SINO_END_DECLS

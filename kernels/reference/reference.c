@@ -1,0 +1,71 @@
+#include "reference/reference.h"
+
+#include <math.h>
+
+double sino_reference_half(uint16_t bits) {
+  int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+  if (exponent == 31)
+    size = fraction ? NAN : INFINITY;
+  return bits >> 15 ? -size : size;
+}
+
+double sino_reference_power(const float *samples, size_t count, double cycles) {
+  double re = 0, im = 0;
+  for (size_t i = 0; i < count; i++) {
+    re += samples[i] * cos(2 * M_PI * cycles * (double)i);
+    im += samples[i] * sin(2 * M_PI * cycles * (double)i);
+  }
+  return re * re + im * im;
+}
+
+double sino_reference_dedisperse(const float *channels, size_t spectra, const double *channel_mhz,
+                                 size_t nchans, double tsamp_s, double dm, size_t sample) {
+  double top_mhz = fmax(channel_mhz[0], channel_mhz[nchans - 1]), sum = 0;
+  for (size_t channel = 0; channel < nchans; channel++) {
+    double delay_s = 4148.808 * dm * (pow(channel_mhz[channel], -2) - pow(top_mhz, -2));
+    size_t at = sample + (size_t)lround(delay_s / tsamp_s);
+    sum += at < spectra ? channels[channel * spectra + at] : 0;
+  }
+  return sum / sqrt((double)nchans);
+}
+
+double sino_reference_track_sum(const uint16_t *power, size_t rows, size_t bins, int harmonics,
+                                size_t bin, const int32_t *offsets) {
+  double sum = 0;
+  for (size_t row = 0; row < rows; row++) {
+    double top = (double)bin + offsets[row];
+    for (int harmonic = 1; harmonic <= harmonics && top >= 0 && top < (double)bins; harmonic++)
+      sum += sino_reference_half(power[row * bins + (size_t)round(top * harmonic / harmonics)]);
+  }
+  return sum;
+}
+
+double sino_reference_attenuation(double counts, double flat, double dark) {
+  return -log((counts - dark) / (flat - dark));
+}
+
+double sino_reference_ramp(const double *row, int columns, int column) {
+  /* The kernel adds up to 0, so the far parts, where both edges' values are constant, are known. */
+  double edges = 0.5 * (row[0] + row[columns - 1]), sum = 0;
+  int reach = columns + (column < 0 ? -column : column);
+  for (int n = -reach; n <= reach; n++) {
+    int from = SINO_MIN(SINO_MAX(column - n, 0), columns - 1);
+    double kernel = n == 0 ? 0.25 : -(n & 1) / pow(M_PI * n, 2);
+    sum += kernel * (row[from] - edges);
+  }
+  return sum;
+}
+
+double sino_reference_backproject(SinoReferenceRow row, const void *user, const double *angles_rad,
+                                  const double *weights, size_t views, double center, double x,
+                                  double y) {
+  double sum = 0;
+  for (size_t view = 0; view < views; view++) {
+    double position = center + x * cos(angles_rad[view]) + y * sin(angles_rad[view]);
+    double left = floor(position), share = position - left;
+    sum += weights[view] *
+           ((1 - share) * row(user, view, (int)left) + share * row(user, view, (int)left + 1));
+  }
+  return sum;
+}

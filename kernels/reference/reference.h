@@ -1,0 +1,35 @@
+/* Each kernel as its definition, in float64 on the host. They are slow, and share no code with
+ * either backend: tests and benchmarks check results against them. */
+#pragma once
+
+#include "device/api.h"
+
+SINO_BEGIN_DECLS
+
+double sino_reference_half(uint16_t bits);
+
+/* The power of `count` samples at `cycles` per sample. */
+double sino_reference_power(const float *samples, size_t count, double cycles);
+
+/* One dedispersed sample of `channels` as [channel][spectrum]. Later spectra count as zeros. */
+double sino_reference_dedisperse(const float *channels, size_t spectra, const double *channel_mhz,
+                                 size_t nchans, double tsamp_s, double dm, size_t sample);
+
+/* The sum over rows and harmonics of a half-float spectrum, along bin + offsets[row]. */
+double sino_reference_track_sum(const uint16_t *power, size_t rows, size_t bins, int harmonics,
+                                size_t bin, const int32_t *offsets);
+
+double sino_reference_attenuation(double counts, double flat, double dark);
+
+/* The ramp-filtered row at `column`, where the row continues with its edge values for ever. */
+double sino_reference_ramp(const double *row, int columns, int column);
+
+/* A view's value at a detector column. */
+typedef double (*SinoReferenceRow)(const void *user, size_t view, int column);
+
+/* One voxel of a parallel backprojection. `x` and `y` are in detector pixels from the axis. */
+double sino_reference_backproject(SinoReferenceRow row, const void *user, const double *angles_rad,
+                                  const double *weights, size_t views, double center, double x,
+                                  double y);
+
+SINO_END_DECLS

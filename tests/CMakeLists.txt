@@ -1,0 +1,33 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(test-support STATIC support/check.c)
+target_include_directories(test-support PUBLIC .)
+target_link_libraries(test-support PUBLIC sinoflow-kernels PkgConfig::CMOCKA)
+target_compile_options(test-support PUBLIC -Wno-unused-parameter) # CMocka's state
+
+# sinoflow_test(FOLDER/NAME BACKEND...) builds FOLDER/test_NAME.c, and runs it on each backend.
+function(sinoflow_test path)
+  cmake_path(GET path PARENT_PATH folder)
+  cmake_path(GET path FILENAME name)
+  add_executable(test_${name} ${folder}/test_${name}.c)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(test_${name} PRIVATE test-support)
+  if(folder MATCHES "^elements")
+    target_link_libraries(test_${name} PRIVATE sinoflow-elements)
+  endif()
+  foreach(backend ${ARGN})
+    add_test(NAME ${path}.${backend} COMMAND test_${name} ${backend})
+    set_tests_properties(${path}.${backend} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${backend})
+  endforeach()
+endfunction()
+
+sinoflow_test(kernels/device/device cpu cuda)
+sinoflow_test(kernels/pulsar/clean cpu cuda)
+sinoflow_test(kernels/pulsar/dedisperse cpu cuda)
+sinoflow_test(kernels/pulsar/spectrum cpu cuda)
+sinoflow_test(kernels/pulsar/ladder cpu)
+sinoflow_test(kernels/pulsar/hough cpu cuda)
+sinoflow_test(kernels/pulsar/refine cpu cuda)
+sinoflow_test(kernels/ct/correct cpu cuda)
+sinoflow_test(kernels/ct/backproject cpu cuda)
+sinoflow_test(kernels/ct/fbp cpu cuda)

@@ -56,24 +56,42 @@ SINO_VECTORISED static void fill_table(const SinoHoughStretch *stretch, SinoBatc
   }
 }
 
+typedef float Floats __attribute__((vector_size(32), aligned(4), may_alias));
+typedef int32_t Ints __attribute__((vector_size(32), aligned(4)));
+enum { VECTORS = TILE * sizeof(float) / sizeof(Floats) };
+
 SINO_VECTORISED static void add_templates(const SinoTracks *tracks, const float *table,
                                           uint32_t first_slot, uint32_t end_slot,
                                           float *restrict best, uint32_t *restrict best_slot) {
   size_t terms = tracks->terms;
   for (uint32_t slot = first_slot; slot < end_slot; slot++) {
     const uint16_t *lookups = tracks->lookups + slot * tracks->padded_terms;
-    float sums[TILE] = {0};
+    Floats sums[VECTORS] = {0};
     for (size_t term = 0; term < terms; term++) {
-      const float *entries = table + lookups[term];
-#pragma omp simd
-      for (int i = 0; i < TILE; i++)
+      const Floats *entries = (const Floats *)(table + lookups[term]);
+#pragma GCC unroll 8
+      for (int i = 0; i < VECTORS; i++)
         sums[i] += entries[i];
     }
-#pragma omp simd
-    for (int i = 0; i < TILE; i++) {
-      best_slot[i] = sums[i] > best[i] ? slot : best_slot[i];
-      best[i] = SINO_MAX(sums[i], best[i]);
-    }
+    /* Few sums pass the threshold, so one test of all their signs nearly always ends it. */
+    Ints signs = {0};
+#pragma GCC unroll 8
+    for (int i = 0; i < VECTORS; i++)
+      signs |= (Ints)(((const Floats *)best)[i] - sums[i]);
+    uint64_t pairs[4];
+    memcpy(pairs, &signs, sizeof pairs);
+    if (!((pairs[0] | pairs[1] | pairs[2] | pairs[3]) & 0x8000000080000000u))
+      continue;
+
+    Floats stored[VECTORS];
+#pragma GCC unroll 8
+    for (int i = 0; i < VECTORS; i++)
+      stored[i] = sums[i];
+    for (int i = 0; i < TILE; i++)
+      if (((const float *)stored)[i] > best[i]) {
+        best[i] = ((const float *)stored)[i];
+        best_slot[i] = slot;
+      }
   }
 }
 

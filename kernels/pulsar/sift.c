@@ -37,7 +37,7 @@ SinoCandidate sino_candidate_of(const SinoRung *rung, const SinoPass *pass, cons
                              sino_log_chance(peak->sum + terms, terms) + pass->log_trials};
 }
 
-static int most_significant_first(const void *a, const void *b) {
+int sino_candidate_compare(const void *a, const void *b) {
   double left = ((const SinoCandidate *)a)->log_expected;
   double right = ((const SinoCandidate *)b)->log_expected;
   return (left > right) - (left < right);
@@ -45,7 +45,7 @@ static int most_significant_first(const void *a, const void *b) {
 
 static int by_dm(const void *a, const void *b) {
   size_t left = ((const SinoCandidate *)a)->dm_index, right = ((const SinoCandidate *)b)->dm_index;
-  return left == right ? most_significant_first(a, b) : (left > right) - (left < right);
+  return left == right ? sino_candidate_compare(a, b) : (left > right) - (left < right);
 }
 
 static bool load(Sifter *sifter, size_t dm_index, SinoError *error) {
@@ -172,7 +172,7 @@ static bool refine_best(Sifter *sifter, const SinoCandidate *candidates, size_t 
 static bool sift_all(Sifter *sifter, SinoCandidate *candidates, size_t count, size_t capacity,
                      SinoError *error) {
   while (count && sifter->found < capacity) {
-    qsort(candidates, count, sizeof *candidates, most_significant_first);
+    qsort(candidates, count, sizeof *candidates, sino_candidate_compare);
     if (!refine_best(sifter, candidates, count, error))
       return false;
     candidates++, count--;

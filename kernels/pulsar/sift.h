@@ -25,6 +25,9 @@ typedef struct {
 SinoCandidate sino_candidate_of(const SinoRung *rung, const SinoPass *pass, const SinoPeak *peak,
                                 size_t dm_index);
 
+/* For qsort(): the most significant first. */
+int sino_candidate_compare(const void *a, const void *b);
+
 /* Writes at most `capacity` pulsars, the most significant first, and their number to `found`.
  * `candidates` are reordered and overwritten. */
 bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, SinoPulsar *pulsars,

@@ -27,16 +27,22 @@ static double section(const SinoPhantomScene *scene, const Ellipsoid *part, int 
   return 1 - pow((z - part->z) / part->half_z, 2);
 }
 
-double sino_phantom_value(const SinoPhantomScene *scene, double x, double y, int row) {
-  double radius = field_radius(scene), sum = 0;
+void sino_phantom_slice(const SinoPhantomScene *scene, int row, float *slice) {
+  size_t size = (size_t)scene->columns;
+  double radius = field_radius(scene), middle = 0.5 * (double)size;
+  memset(slice, 0, size * size * sizeof *slice);
   for (const Ellipsoid *part = PARTS; part < PARTS + SINO_COUNT(PARTS); part++) {
-    double dx = x / radius - part->x, dy = y / radius - part->y;
-    double along = (dx * cos(part->turn_rad) + dy * sin(part->turn_rad)) / part->half_x;
-    double across = (dy * cos(part->turn_rad) - dx * sin(part->turn_rad)) / part->half_y;
-    if (along * along + across * across < section(scene, part, row))
-      sum += part->density;
+    double c = cos(part->turn_rad), s = sin(part->turn_rad), inside = section(scene, part, row);
+#pragma omp parallel for schedule(static, 2)
+    for (size_t i = 0; i < 2 * size; i++)
+      for (size_t j = 0; j < 2 * size; j++) {
+        double x = (0.5 * (double)j + 0.25 - middle) / radius - part->x;
+        double y = (middle - 0.5 * (double)i - 0.25) / radius - part->y;
+        double along = (x * c + y * s) / part->half_x, across = (y * c - x * s) / part->half_y;
+        if (along * along + across * across < inside)
+          slice[i / 2 * size + j / 2] += (float)(0.25 * part->density / radius);
+      }
   }
-  return sum / radius;
 }
 
 /* A part's shadow in one row of one view, in units of the field's radius. */

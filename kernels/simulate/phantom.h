@@ -17,10 +17,10 @@ typedef struct {
 
 #define SINO_PHANTOM_MAX_PHOTONS 50000.0
 
-/* The attenuation at (x, y) in the slice of a detector row. */
-double sino_phantom_value(const SinoPhantomScene *scene, double x, double y, int row);
+/* Writes the true slice of a detector row: `columns` voxels a side, each sampled at four points. */
+void sino_phantom_slice(const SinoPhantomScene *scene, int row, float *slice);
 
-/* Its integral along the parallel ray that meets the detector at (row, column). */
+/* The attenuation along the parallel ray that meets the detector at (row, column). */
 double sino_phantom_integral(const SinoPhantomScene *scene, double angle_rad, int row,
                              double column);
 

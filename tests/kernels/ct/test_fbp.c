@@ -83,14 +83,15 @@ static void check_phantom(const double *angles, size_t views, int rows) {
   sino_fbp_destroy(fbp);
 
   const int spots[][2] = {{61, 44}, {88, 91}, {48, 94}, {70, 70}, {5, 5}, {134, 134}};
+  float(*truth)[COLUMNS] = host_array(COLUMNS, sizeof *truth);
   for (int slice = rows / 3; slice <= rows / 2; slice++)
     for (size_t i = 0; i < SINO_COUNT(spots); i++) {
+      sino_phantom_slice(&scene, slice, truth[0]);
       double mean = 0;
       for (int k = 0; k < 25; k++)
         mean += volume[(slice * SIZE + spots[i][0] + k / 5 - 2) * SIZE + spots[i][1] + k % 5 - 2] /
                 25.0;
-      assert_near(mean, sino_phantom_value(&scene, spots[i][1] - 69.5, 69.5 - spots[i][0], slice),
-                  0.01 / scene.center);
+      assert_near(mean, truth[spots[i][0] + 5][spots[i][1] + 5], 0.01 / scene.center);
     }
 }
 

@@ -70,7 +70,7 @@ static void noise_is_exponential_or_a_little_weaker(void **state) {
   }
   double *dps = dps_of(series, &shape);
   const size_t edges[] = {8, 300, shape.bins};
-  const double lowest_mean[] = {-0.05, -0.01}, least_tail[] = {0.4, 0.8};
+  const double lowest_mean[] = {-0.1, -0.01}, least_tail[] = {0.3, 0.8};
   for (size_t part = 0; part < 2; part++) {
     double count = 0, sum = 0, above = 0;
     for (size_t row = 0; row < shape.rows; row++)

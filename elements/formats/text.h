@@ -1,0 +1,19 @@
+/* Small text files, as people really save them. */
+#pragma once
+
+#include "device/error.h"
+
+#include <glib.h>
+
+/* Returns the file's lines in UTF-8, without their ends, for the caller to free. It takes UTF-8 and
+ * UTF-16 with or without a byte-order mark, Windows-1252, and any kind of line end. No-break spaces
+ * and typographic minus signs become plain ones. */
+GStrv sino_text_lines(const char *path, SinoError *error);
+
+/* Cuts a comment and surrounding spaces from `line`, in place. A comment starts with # or ; at the
+ * line's start, or with # after a space. */
+char *sino_text_content(char *line);
+
+/* Reads numbers that spaces, commas or semicolons divide, into an array of doubles. The first line
+ * may be a heading. */
+GArray *sino_text_numbers(const char *path, SinoError *error);

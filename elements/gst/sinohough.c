@@ -1,0 +1,92 @@
+/* Takes dynamic power spectra, and gives each window's candidates: the tracks that are significant
+ * after all trials. Only these peaks come to the host. */
+#include "gst/elements.h"
+#include "pulsar/sift.h"
+
+enum {
+  PEAKS_PER_PASS = 1024,
+  SEPARATION_BINS = 8,
+  MAX_CANDIDATES = 100000, /* a window's most significant are kept */
+};
+
+typedef struct {
+  SinoLadder *ladder;
+  SinoHough *plans[SINO_MAX_RUNGS];
+  GArray *candidates;
+  SinoPeak peaks[PEAKS_PER_PASS];
+} State;
+
+static void forget_ladder(State *state) {
+  for (size_t rung = 0; rung < SINO_MAX_RUNGS; rung++)
+    g_clear_pointer(&state->plans[rung], sino_hough_destroy);
+  g_clear_pointer(&state->ladder, sino_ladder_unref);
+}
+
+static SinoHough *plan_for(SinoStage *stage, const SinoTag *tag, SinoError *error) {
+  State *state = stage->state;
+  const SinoRung *rung = &tag->ladder->rungs[tag->rung];
+  if (state->ladder != tag->ladder) {
+    forget_ladder(state);
+    state->ladder = sino_ladder_ref(tag->ladder);
+  }
+  if (!state->plans[tag->rung])
+    state->plans[tag->rung] = sino_hough_create(stage->queue, &rung->bank, rung->shape.rows, error);
+  return state->plans[tag->rung];
+}
+
+static bool search(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
+  State *state = stage->state;
+  const SinoRung *rung = &tag->ladder->rungs[tag->rung];
+  SinoHough *plan = plan_for(stage, tag, error);
+  SinoDps dps = {sino_stage_read(stage, buffer, error), rung->shape.rows, rung->shape.bins};
+  if (!plan || !dps.power)
+    return false;
+  for (const SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
+    SinoHoughQuery query = {pass->harmonics, pass->first_bin, pass->end_bin, pass->threshold,
+                            SEPARATION_BINS};
+    size_t found = 0;
+    if (!sino_hough_search(plan, &dps, &query, state->peaks, PEAKS_PER_PASS, &found, error))
+      return false;
+    for (size_t i = 0; i < found; i++) {
+      SinoCandidate candidate = sino_candidate_of(rung, pass, &state->peaks[i], tag->dm_index);
+      g_array_append_val(state->candidates, candidate);
+    }
+  }
+  if (state->candidates->len > 2 * MAX_CANDIDATES) {
+    g_array_sort(state->candidates, sino_candidate_compare);
+    g_array_set_size(state->candidates, MAX_CANDIDATES);
+  }
+  return true;
+}
+
+static bool begin(SinoStage *stage, SinoError *error) {
+  (void)error;
+  ((State *)stage->state)->candidates = g_array_new(FALSE, FALSE, sizeof(SinoCandidate));
+  return true;
+}
+
+static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
+  if (!tag->ends_window)
+    return search(stage, buffer, tag, error);
+  GArray *candidates = ((State *)stage->state)->candidates;
+  GstBuffer *output =
+      candidates->len
+          ? gst_buffer_new_memdup(candidates->data, candidates->len * sizeof(SinoCandidate))
+          : gst_buffer_new();
+  g_array_set_size(candidates, 0);
+  return sino_stage_push(stage, output, tag);
+}
+
+static void end(SinoStage *stage) {
+  State *state = stage->state;
+  forget_ladder(state);
+  g_array_unref(state->candidates);
+}
+
+const SinoStageType sino_hough_type = {
+    .info = {"sinohough", "Sinusoidal Hough transform", "Filter/Analyzer",
+             "Sums harmonics, then sums power along every orbit within bounds", SINO_CAPS_DPS,
+             SINO_CAPS_CANDIDATES, SINO_OF_HOUGH, sizeof(State)},
+    .begin = begin,
+    .process = process,
+    .end = end};

@@ -1,0 +1,172 @@
+#include "gst/source.h"
+#include "gst/memory.h"
+
+#include <gst/base/gstpushsrc.h>
+#include <poll.h>
+#include <stdatomic.h>
+
+typedef struct {
+  GstPushSrc parent;
+  const SinoSourceType *type;
+  SinoLink *link;
+  GCancellable *cancel;
+  atomic_bool flushing;
+  gint64 started_us;
+} Source;
+
+typedef struct {
+  GstPushSrcClass parent;
+  const SinoSourceType *type;
+} SourceClass;
+
+static GstElementClass *parent_class;
+
+static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
+  SinoLink *link = self->link;
+  sino_link_start_job(link, GST_BASE_SRC_PAD(self));
+  const SinoStream *stream = self->type->open(link, self->cancel, warnings, error);
+  if (stream)
+    link->observation = sino_job_begin(link->job, stream, warnings, error);
+  if (!link->observation)
+    return false;
+  const SinoDeviceInfo *device = sino_device_info(sino_job_device(link->job));
+  GST_ELEMENT_INFO(
+      self, RESOURCE, SETTINGS,
+      ("backend %s, on %s: %s", sino_backend_name(device->backend), device->name, device->reason),
+      (NULL));
+  sino_link_warn(link, warnings);
+  gst_pad_push_event(GST_BASE_SRC_PAD(self), sino_event_new_observation(link->observation));
+  self->started_us = g_get_monotonic_time();
+  return true;
+}
+
+/* Waits until the instrument would have delivered this much. */
+static void keep_pace(Source *self, double stream_s) {
+  double pace = sino_option_or(sino_job_settings(self->link->job), SINO_SET_PACE, 0);
+  if (pace == 0)
+    return;
+  struct pollfd cancelled = {g_cancellable_get_fd(self->cancel), POLLIN, 0};
+  while (!g_cancellable_is_cancelled(self->cancel)) {
+    double left_ms =
+        1e3 * stream_s / pace - 1e-3 * (double)(g_get_monotonic_time() - self->started_us);
+    if (left_ms <= 0)
+      break;
+    poll(&cancelled, 1, (int)MIN(left_ms + 1, 1000));
+  }
+  g_cancellable_release_fd(self->cancel);
+}
+
+/* Leaves `*result` NULL at the end. */
+static bool read_block(Source *self, GstBuffer **result, GPtrArray *warnings, SinoError *error) {
+  SinoLink *link = self->link;
+  const SinoPlan *plan = &link->observation->plan;
+  g_autoptr(GstBuffer) buffer =
+      sino_buffer_new(link->allocator, plan->block_bytes, plan->block_bytes, true, error);
+  GstMapInfo map;
+  if (!buffer || !gst_buffer_map(buffer, &map, GST_MAP_WRITE))
+    return false;
+  SinoTag tag = {.frame_kind = SINO_FRAME_VIEW};
+  size_t bytes = 0;
+  bool ok = self->type->read(link, map.data, &bytes, &tag, warnings, error);
+  gst_buffer_unmap(buffer, &map);
+  sino_link_warn(link, warnings);
+  if (!ok || !bytes)
+    return ok;
+
+  gst_buffer_set_size(buffer, (gssize)bytes);
+  sino_buffer_set_tag(buffer, &tag);
+  g_clear_pointer(&tag.angles_rad, g_array_unref);
+  if (tag.frame_kind == SINO_FRAME_VIEW) {
+    GST_BUFFER_PTS(buffer) = (GstClockTime)((double)tag.first * plan->seconds_each * GST_SECOND);
+    GST_BUFFER_DURATION(buffer) =
+        (GstClockTime)((double)tag.count * plan->seconds_each * GST_SECOND);
+    keep_pace(self, (double)(tag.first + tag.count) * plan->seconds_each);
+    sino_job_add(link->job, SINO_COUNTED_READ, (int64_t)tag.count);
+  }
+  *result = g_steal_pointer(&buffer);
+  return true;
+}
+
+static GstFlowReturn create(GstPushSrc *source, GstBuffer **buffer) {
+  Source *self = (Source *)source;
+  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+  SinoError error = {SINO_ERROR_SYSTEM, "cannot map a block for reading."};
+  *buffer = NULL;
+  if (g_cancellable_is_cancelled(self->cancel))
+    return self->flushing ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
+  if ((self->link->observation || begin(self, warnings, &error)) &&
+      read_block(self, buffer, warnings, &error))
+    return *buffer ? GST_FLOW_OK : GST_FLOW_EOS;
+  if (!g_cancellable_is_cancelled(self->cancel))
+    sino_link_fail(self->link, &error);
+  return GST_FLOW_EOS; /* not an error: what was read is still searched, and saved */
+}
+
+static gboolean start(GstBaseSrc *source) {
+  Source *self = (Source *)source;
+  g_cancellable_reset(self->cancel);
+  return sino_link_check(self->link);
+}
+
+static gboolean stop(GstBaseSrc *source) {
+  Source *self = (Source *)source;
+  self->type->close(self->link);
+  sino_link_reset(self->link);
+  return TRUE;
+}
+
+/* A stream cannot seek, so a flush only ever comes before a stop. */
+static gboolean unlock(GstBaseSrc *source) {
+  Source *self = (Source *)source;
+  self->flushing = true;
+  g_cancellable_cancel(self->cancel);
+  return TRUE;
+}
+
+static gboolean unlock_stop(GstBaseSrc *source) {
+  ((Source *)source)->flushing = false;
+  return TRUE;
+}
+
+/* The base class would flush, and drop the block that is being read. */
+static gboolean send_event(GstElement *element, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) != GST_EVENT_EOS)
+    return parent_class->send_event(element, event);
+  g_cancellable_cancel(((Source *)element)->cancel);
+  gst_event_unref(event);
+  return TRUE;
+}
+
+static void finalize(GObject *object) {
+  g_object_unref(((Source *)object)->cancel);
+  G_OBJECT_CLASS(parent_class)->finalize(object);
+}
+
+static void class_init(gpointer klass, gpointer type) {
+  parent_class = g_type_class_peek_parent(klass);
+  ((SourceClass *)klass)->type = type;
+  sino_link_class_init(klass, type);
+  G_OBJECT_CLASS(klass)->finalize = finalize;
+  GST_ELEMENT_CLASS(klass)->send_event = send_event;
+  GST_BASE_SRC_CLASS(klass)->start = start;
+  GST_BASE_SRC_CLASS(klass)->stop = stop;
+  GST_BASE_SRC_CLASS(klass)->unlock = unlock;
+  GST_BASE_SRC_CLASS(klass)->unlock_stop = unlock_stop;
+  GST_PUSH_SRC_CLASS(klass)->create = create;
+}
+
+static void instance_init(GTypeInstance *instance, gpointer klass) {
+  Source *self = (Source *)instance;
+  self->type = ((SourceClass *)klass)->type;
+  self->link = sino_link_new(GST_ELEMENT(self), &self->type->info);
+  self->cancel = g_cancellable_new();
+  gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
+}
+
+gboolean sino_source_register(GstPlugin *plugin, const SinoSourceType *type) {
+  const GTypeInfo info = {.class_size = sizeof(SourceClass),
+                          .class_init = class_init,
+                          .instance_size = sizeof(Source),
+                          .instance_init = instance_init};
+  return sino_element_register(plugin, GST_TYPE_PUSH_SRC, &info, &type->info);
+}

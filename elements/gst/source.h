@@ -1,0 +1,22 @@
+/* The base of the sources. It starts the job, plans it from the stream that the subclass opens, and
+ * keeps the pace.
+ *
+ * An end-of-stream event sent to a source ends its input there, with nothing that was read lost. */
+#pragma once
+
+#include "gst/link.h"
+
+#include <gio/gio.h>
+
+typedef struct {
+  SinoElementInfo info;
+  /* These run in the streaming thread. A wait should end when `cancel` is cancelled. */
+  const SinoStream *(*open)(SinoLink *link, GCancellable *cancel, GPtrArray *warnings,
+                            SinoError *error);
+  /* Fills the plan's `block_bytes` or fewer. No bytes means the end. */
+  bool (*read)(SinoLink *link, void *block, size_t *bytes, SinoTag *tag, GPtrArray *warnings,
+               SinoError *error);
+  void (*close)(SinoLink *link);
+} SinoSourceType;
+
+gboolean sino_source_register(GstPlugin *plugin, const SinoSourceType *type);

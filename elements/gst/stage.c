@@ -1,0 +1,226 @@
+#include "gst/stage.h"
+#include "gst/memory.h"
+
+typedef struct {
+  GstElementClass parent;
+  const SinoStageType *type;
+} StageClass;
+
+typedef struct {
+  GstMemory *memory;
+  bool writes;
+} Acquired;
+
+static GstElementClass *parent_class;
+
+static void *acquire(SinoStage *self, GstBuffer *buffer, bool writes, SinoError *error) {
+  GstMemory *memory = gst_buffer_peek_memory(buffer, 0);
+  void *data = sino_memory_acquire(memory, self->queue, writes, error);
+  if (data)
+    g_array_append_vals(self->acquired, &(Acquired){gst_memory_ref(memory), writes}, 1);
+  return data;
+}
+
+static void release_all(SinoStage *self) {
+  for (guint i = 0; i < self->acquired->len; i++) {
+    Acquired entry = g_array_index(self->acquired, Acquired, i);
+    sino_memory_release(entry.memory, self->queue, entry.writes);
+    gst_memory_unref(entry.memory);
+  }
+  g_array_set_size(self->acquired, 0);
+}
+
+const void *sino_stage_read(SinoStage *self, GstBuffer *buffer, SinoError *error) {
+  GstAllocator *allocator = self->link->allocator;
+  if (gst_buffer_n_memory(buffer) == 1 &&
+      sino_memory_is_from(gst_buffer_peek_memory(buffer, 0), allocator))
+    return acquire(self, buffer, false, error);
+
+  /* Some other element has copied it. */
+  size_t bytes = gst_buffer_get_size(buffer);
+  g_autoptr(GstBuffer) ours =
+      sino_buffer_new(allocator, bytes, sino_power_of_two_up(bytes), true, error);
+  GstMapInfo map;
+  if (!ours || !gst_buffer_map(ours, &map, GST_MAP_WRITE))
+    return NULL;
+  gst_buffer_extract(buffer, 0, map.data, bytes);
+  gst_buffer_unmap(ours, &map);
+  return acquire(self, ours, false, error);
+}
+
+void *sino_stage_write(SinoStage *self, size_t bytes, size_t capacity, GstBuffer **buffer,
+                       SinoError *error) {
+  *buffer = sino_buffer_new(self->link->allocator, bytes, capacity, false, error);
+  return *buffer ? acquire(self, *buffer, true, error) : NULL;
+}
+
+bool sino_stage_push(SinoStage *self, GstBuffer *buffer, const SinoTag *tag) {
+  release_all(self);
+  sino_buffer_set_tag(buffer, tag);
+  if (!GST_BUFFER_PTS_IS_VALID(buffer))
+    GST_BUFFER_PTS(buffer) =
+        (GstClockTime)((double)tag->first * self->plan->seconds_each * GST_SECOND);
+  GST_CAT_LOG_OBJECT(self->link->category, self, "pushing %" GST_PTR_FORMAT, (void *)buffer);
+  gint64 before_us = g_get_monotonic_time();
+  self->flow = gst_pad_push(self->src_pad, buffer);
+  self->downstream_us += g_get_monotonic_time() - before_us;
+  return self->flow == GST_FLOW_OK;
+}
+
+/* Ends a call of one of the type's functions. */
+static void conclude(SinoStage *self, bool ok, gint64 started_us, const SinoError *error) {
+  release_all(self);
+  sino_job_add_time(self->job, self->type->info.name,
+                    1e-6 * (double)(g_get_monotonic_time() - started_us - self->downstream_us));
+  self->downstream_us = 0;
+  if (!ok && self->flow == GST_FLOW_OK) {
+    self->flow = GST_FLOW_ERROR;
+    sino_link_fail(self->link, error);
+  }
+}
+
+static void end_observation(SinoStage *self) {
+  if (self->queue)
+    self->type->end(self);
+  memset(self->state, 0, self->type->info.state_bytes);
+  g_clear_pointer(&self->queue, sino_queue_destroy);
+  g_clear_pointer(&self->link->observation, sino_observation_unref);
+  self->observation = NULL;
+}
+
+static void drain(SinoStage *self) {
+  SinoError error = {0};
+  gint64 started_us = g_get_monotonic_time();
+  if (self->queue && self->flow == GST_FLOW_OK && self->type->drain)
+    conclude(self, self->type->drain(self, &error), started_us, &error);
+}
+
+static void begin_observation(SinoStage *self, SinoObservation *observation) {
+  SinoError error = {0};
+  gint64 started_us = g_get_monotonic_time();
+  self->job = self->link->job;
+  self->observation = self->link->observation = observation;
+  self->plan = &observation->plan;
+  if (self->type->holds_window)
+    self->latency =
+        (GstClockTime)((double)self->plan->window * self->plan->seconds_each * GST_SECOND);
+  if (!self->job)
+    return;
+  self->queue = sino_queue_create(sino_job_device(self->job), &error);
+  conclude(self, self->queue && (!self->type->begin || self->type->begin(self, &error)), started_us,
+           &error);
+}
+
+static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
+  (void)pad;
+  SinoStage *self = (SinoStage *)parent;
+  SinoError error = {SINO_ERROR_INPUT, "this graph needs sinoradiosrc or sinoctsrc at its head."};
+  const SinoTag *tag = sino_buffer_tag(buffer);
+  gint64 started_us = g_get_monotonic_time();
+  if (self->flow == GST_FLOW_OK && (!self->queue || !tag)) {
+    self->flow = GST_FLOW_ERROR;
+    sino_link_fail(self->link, &error);
+  }
+  if (self->flow == GST_FLOW_OK)
+    conclude(self, self->type->process(self, buffer, tag, &error), started_us, &error);
+  gst_buffer_unref(buffer);
+  return self->flow;
+}
+
+static gboolean push_caps(SinoStage *self) {
+  g_autoptr(GstCaps) offered = gst_pad_get_pad_template_caps(self->src_pad);
+  g_autoptr(GstCaps) caps = gst_pad_peer_query_caps(self->src_pad, offered);
+  if (gst_caps_is_empty(caps))
+    return FALSE;
+  caps = (self->type->fixate ? self->type->fixate : gst_caps_fixate)(caps);
+  return gst_pad_push_event(self->src_pad, gst_event_new_caps(caps));
+}
+
+static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  SinoStage *self = (SinoStage *)parent;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
+    gst_event_unref(event);
+    return push_caps(self);
+  }
+  SinoObservation *observation = sino_event_observation(event);
+  if (observation || GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
+    drain(self);
+    end_observation(self);
+  }
+  if (observation)
+    begin_observation(self, observation);
+  return gst_pad_event_default(pad, parent, event);
+}
+
+static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
+  sino_link_answer(((SinoStage *)parent)->link, query);
+  return GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION && gst_pad_query_default(pad, parent, query);
+}
+
+static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
+  SinoStage *self = (SinoStage *)parent;
+  if (!gst_pad_query_default(pad, parent, query))
+    return FALSE;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
+    gboolean live = FALSE;
+    GstClockTime least = 0, most = 0, ours = self->latency;
+    gst_query_parse_latency(query, &live, &least, &most);
+    gst_query_set_latency(query, live, least + ours,
+                          GST_CLOCK_TIME_IS_VALID(most) ? most + ours : most);
+  }
+  return TRUE;
+}
+
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
+  SinoStage *self = (SinoStage *)element;
+  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !sino_link_check(self->link))
+    return GST_STATE_CHANGE_FAILURE;
+  GstStateChangeReturn result = parent_class->change_state(element, change);
+  if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    end_observation(self);
+    sino_link_reset(self->link);
+    self->flow = GST_FLOW_OK;
+  }
+  return result;
+}
+
+static void finalize(GObject *object) {
+  g_array_unref(((SinoStage *)object)->acquired);
+  G_OBJECT_CLASS(parent_class)->finalize(object);
+}
+
+static void class_init(gpointer klass, gpointer type) {
+  parent_class = g_type_class_peek_parent(klass);
+  ((StageClass *)klass)->type = type;
+  sino_link_class_init(klass, type);
+  G_OBJECT_CLASS(klass)->finalize = finalize;
+  GST_ELEMENT_CLASS(klass)->change_state = change_state;
+}
+
+static void instance_init(GTypeInstance *instance, gpointer klass) {
+  SinoStage *self = (SinoStage *)instance;
+  self->type = ((StageClass *)klass)->type;
+  self->link = sino_link_new(GST_ELEMENT(self), &self->type->info);
+  self->state = self->link->state;
+  self->acquired = g_array_new(FALSE, FALSE, sizeof(Acquired));
+
+  GstPad *sink_pad =
+      gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "sink"), "sink");
+  gst_pad_set_chain_function(sink_pad, chain);
+  gst_pad_set_event_function(sink_pad, sink_event);
+  gst_pad_set_query_function(sink_pad, sink_query);
+  gst_element_add_pad(GST_ELEMENT(self), sink_pad);
+  self->src_pad =
+      gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "src"), "src");
+  gst_pad_set_query_function(self->src_pad, src_query);
+  gst_pad_use_fixed_caps(self->src_pad);
+  gst_element_add_pad(GST_ELEMENT(self), self->src_pad);
+}
+
+gboolean sino_stage_register(GstPlugin *plugin, const SinoStageType *type) {
+  const GTypeInfo info = {.class_size = sizeof(StageClass),
+                          .class_init = class_init,
+                          .instance_size = sizeof(SinoStage),
+                          .instance_init = instance_init};
+  return sino_element_register(plugin, GST_TYPE_ELEMENT, &info, &type->info);
+}

@@ -1,0 +1,183 @@
+#include "job/job.h"
+
+#include <stdatomic.h>
+
+enum { SUMMARY_VERSION = 1, MAX_WARNINGS = 100 };
+
+struct SinoJob {
+  SinoOptions *settings;
+  SinoDevice *device;
+  gint64 started_us;
+  atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
+  GMutex lock; /* guards the rest */
+  SinoObservation *observation;
+  JsonObject *seconds, *notes;
+  GPtrArray *warnings;
+  SinoError failure;
+};
+
+static void clear_observation(gpointer data) {
+  SinoObservation *observation = data;
+  g_free(observation->id);
+  sino_plan_clear(&observation->plan);
+}
+
+SinoObservation *sino_observation_ref(SinoObservation *observation) {
+  return g_atomic_rc_box_acquire(observation);
+}
+
+void sino_observation_unref(SinoObservation *observation) {
+  g_atomic_rc_box_release_full(observation, clear_observation);
+}
+
+SinoJob *sino_job_new(void) {
+  SinoJob *job = g_atomic_rc_box_new0(SinoJob);
+  job->settings = sino_settings_new();
+  job->started_us = g_get_monotonic_time();
+  job->seconds = json_object_new();
+  job->notes = json_object_new();
+  job->warnings = g_ptr_array_new_with_free_func(g_free);
+  g_mutex_init(&job->lock);
+  return job;
+}
+
+static void clear_job(gpointer data) {
+  SinoJob *job = data;
+  g_clear_pointer(&job->observation, sino_observation_unref);
+  sino_options_free(job->settings);
+  sino_device_close(job->device);
+  json_object_unref(job->seconds);
+  json_object_unref(job->notes);
+  g_ptr_array_unref(job->warnings);
+  g_mutex_clear(&job->lock);
+}
+
+SinoJob *sino_job_ref(SinoJob *job) {
+  return g_atomic_rc_box_acquire(job);
+}
+
+void sino_job_unref(SinoJob *job) {
+  g_atomic_rc_box_release_full(job, clear_job);
+}
+
+SinoOptions *sino_job_settings(SinoJob *job) {
+  return job->settings;
+}
+
+SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
+                                SinoError *error) {
+  if (!job->device)
+    job->device = sino_device_open((SinoBackend)job->settings->at[SINO_SET_BACKEND].value, error);
+  if (!job->device)
+    return NULL;
+  SinoObservation *observation = g_atomic_rc_box_new0(SinoObservation);
+  observation->id = g_uuid_string_random();
+  observation->stream = *stream;
+  if (!sino_plan_make(&observation->plan, job->settings, stream, sino_device_info(job->device),
+                      warnings, error)) {
+    sino_observation_unref(observation);
+    return NULL;
+  }
+  g_mutex_lock(&job->lock);
+  g_clear_pointer(&job->observation, sino_observation_unref);
+  job->observation = sino_observation_ref(observation);
+  g_mutex_unlock(&job->lock);
+  return observation;
+}
+
+SinoDevice *sino_job_device(SinoJob *job) {
+  return job->device;
+}
+
+SinoObservation *sino_job_observation(SinoJob *job) {
+  g_mutex_lock(&job->lock);
+  SinoObservation *observation = job->observation ? sino_observation_ref(job->observation) : NULL;
+  g_mutex_unlock(&job->lock);
+  return observation;
+}
+
+void sino_job_add(SinoJob *job, SinoCounter counter, int64_t change) {
+  job->counters[counter] += change;
+}
+
+uint64_t sino_job_counted(SinoJob *job, SinoCounter counter) {
+  return (uint64_t)job->counters[counter];
+}
+
+void sino_job_add_time(SinoJob *job, const char *element, double seconds) {
+  g_mutex_lock(&job->lock);
+  seconds += json_object_get_double_member_with_default(job->seconds, element, 0);
+  sino_json_number(job->seconds, element, seconds);
+  g_mutex_unlock(&job->lock);
+}
+
+void sino_job_add_warning(SinoJob *job, const char *warning) {
+  g_mutex_lock(&job->lock);
+  if (job->warnings->len < MAX_WARNINGS)
+    g_ptr_array_add(job->warnings, sino_printable(warning));
+  g_mutex_unlock(&job->lock);
+}
+
+void sino_job_note(SinoJob *job, const char *name, const char *text) {
+  g_mutex_lock(&job->lock);
+  sino_json_text(job->notes, name, text);
+  g_mutex_unlock(&job->lock);
+}
+
+void sino_job_fail(SinoJob *job, const SinoError *error) {
+  g_mutex_lock(&job->lock);
+  if (job->failure.status == SINO_OK)
+    job->failure = *error;
+  g_mutex_unlock(&job->lock);
+}
+
+static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object) {
+  static const char *const names[][SINO_COUNTER_COUNT] = {
+      [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
+                           NULL, "windows", "detections"},
+      [SINO_JOB_CT] = {"views_in", "views_out", "views_lost", NULL, "pixels_clamped", "windows"}};
+  for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
+    if (names[kind][counter])
+      sino_json_count(object, names[kind][counter], sino_job_counted(job, counter));
+}
+
+static void describe_device(SinoJob *job, JsonObject *object) {
+  const SinoDeviceInfo *info = sino_device_info(job->device);
+  SinoDeviceUsage usage = sino_device_usage(job->device);
+  sino_json_text(object, "name", info->name);
+  sino_json_text(object, "reason", info->reason);
+  sino_json_copy_members(object, job->notes);
+  sino_json_count(object, "peak_bytes", usage.peak_bytes);
+  sino_json_count(object, "uploaded_bytes", usage.uploaded_bytes);
+  sino_json_count(object, "downloaded_bytes", usage.downloaded_bytes);
+  sino_json_count(object, "downloaded_buffers", sino_job_counted(job, SINO_COUNTED_DOWNLOADS));
+}
+
+JsonObject *sino_job_summary(SinoJob *job) {
+  JsonObject *summary = json_object_new();
+  g_mutex_lock(&job->lock);
+  const SinoObservation *observation = job->observation;
+  const SinoStream *stream = &observation->stream;
+  sino_json_count(summary, "version", SUMMARY_VERSION);
+  sino_json_text(summary, "sinoflow", SINO_VERSION);
+  sino_json_text(summary, "job", sino_job_name(stream->kind));
+  sino_json_text(summary, "observation", observation->id);
+  sino_json_utc(summary, "utc");
+  sino_json_text(summary, "backend", sino_backend_name(sino_device_info(job->device)->backend));
+  if (stream->kind == SINO_JOB_CT)
+    sino_json_number(summary, "center", observation->plan.ct.fbp.grid.center);
+  sino_json_text(summary, "error", job->failure.message);
+  JsonArray *warnings = sino_json_array(summary, "warnings");
+  for (guint i = 0; i < job->warnings->len; i++)
+    json_array_add_string_element(warnings, job->warnings->pdata[i]);
+
+  sino_stream_describe(stream, sino_json_object(summary, "input"));
+  sino_plan_describe(&observation->plan, stream, sino_json_object(summary, "settings"));
+  describe_counters(job, stream->kind, sino_json_object(summary, "counts"));
+  describe_device(job, sino_json_object(summary, "device"));
+  JsonObject *seconds = sino_json_object(summary, "seconds");
+  sino_json_number(seconds, "total", 1e-6 * (double)(g_get_monotonic_time() - job->started_us));
+  sino_json_copy_members(seconds, job->seconds);
+  g_mutex_unlock(&job->lock);
+  return summary;
+}

@@ -1,0 +1,59 @@
+/* What the elements of one graph share: its settings, its device, and what it has counted. */
+#pragma once
+
+#include "job/plan.h"
+
+/* One pointing or one scan. It never changes, and is counted by references. */
+typedef struct {
+  char *id;
+  SinoStream stream;
+  SinoPlan plan;
+} SinoObservation;
+
+SinoObservation *sino_observation_ref(SinoObservation *observation);
+void sino_observation_unref(SinoObservation *observation);
+
+typedef enum {
+  SINO_COUNTED_READ,    /* spectra or views */
+  SINO_COUNTED_OUT,     /* that reached the window */
+  SINO_COUNTED_LOST,    /* that the header promised, and never came */
+  SINO_COUNTED_MASKED,  /* samples */
+  SINO_COUNTED_CLAMPED, /* pixels */
+  SINO_COUNTED_WINDOWS,
+  SINO_COUNTED_DETECTIONS, /* that stand */
+  SINO_COUNTED_DOWNLOADS,  /* buffers that were written on the device and read on the host */
+  SINO_COUNTED_PROGRESS,   /* SINO_WINDOW_PROGRESS for each window, in parts as its work is done */
+  SINO_COUNTER_COUNT
+} SinoCounter;
+
+enum { SINO_WINDOW_PROGRESS = 1 << 30 };
+
+/* Counted by references. Once it has begun, any thread may use it. */
+typedef struct SinoJob SinoJob;
+
+SinoJob *sino_job_new(void);
+SinoJob *sino_job_ref(SinoJob *job);
+void sino_job_unref(SinoJob *job);
+
+/* These may change only before the first observation. */
+SinoOptions *sino_job_settings(SinoJob *job);
+
+/* Opens the device if need be, and plans a new observation. The caller owns the reference. */
+SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
+                                SinoError *error);
+
+/* Both are NULL until then. The caller owns the observation's reference. */
+SinoDevice *sino_job_device(SinoJob *job);
+SinoObservation *sino_job_observation(SinoJob *job);
+
+void sino_job_add(SinoJob *job, SinoCounter counter, int64_t change);
+uint64_t sino_job_counted(SinoJob *job, SinoCounter counter);
+void sino_job_add_time(SinoJob *job, const char *element, double seconds);
+void sino_job_add_warning(SinoJob *job, const char *warning);
+/* Records how something was done, such as which kernel ran. */
+void sino_job_note(SinoJob *job, const char *name, const char *text);
+/* Keeps the first failure. */
+void sino_job_fail(SinoJob *job, const SinoError *error);
+
+/* Everything above, as summary.json has it. The job must have begun. */
+JsonObject *sino_job_summary(SinoJob *job);

@@ -1,0 +1,70 @@
+#include "job/json.h"
+
+#include <math.h>
+
+void sino_json_number(JsonObject *object, const char *name, double value) {
+  if (isfinite(value))
+    json_object_set_double_member(object, name, value);
+  else
+    json_object_set_null_member(object, name);
+}
+
+void sino_json_count(JsonObject *object, const char *name, uint64_t value) {
+  json_object_set_int_member(object, name, (gint64)value);
+}
+
+char *sino_printable(const char *text) {
+  char *valid = g_utf8_make_valid(text, -1);
+  for (char *c = valid; *c; c++)
+    if (g_ascii_iscntrl(*c))
+      *c = '?';
+  return valid;
+}
+
+void sino_json_text(JsonObject *object, const char *name, const char *text) {
+  g_autofree char *valid = text && *text ? sino_printable(text) : NULL;
+  if (valid)
+    json_object_set_string_member(object, name, valid);
+  else
+    json_object_set_null_member(object, name);
+}
+
+void sino_json_utc(JsonObject *object, const char *name) {
+  g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+  g_autofree char *text = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S.%fZ");
+  json_object_set_string_member(object, name, text);
+}
+
+JsonObject *sino_json_object(JsonObject *object, const char *name) {
+  JsonObject *member = json_object_new();
+  json_object_set_object_member(object, name, member);
+  return member;
+}
+
+JsonArray *sino_json_array(JsonObject *object, const char *name) {
+  JsonArray *member = json_array_new();
+  json_object_set_array_member(object, name, member);
+  return member;
+}
+
+static void copy_member(JsonObject *from, const char *name, JsonNode *node, gpointer to) {
+  (void)from;
+  json_object_set_member(to, name, json_node_copy(node));
+}
+
+void sino_json_copy_members(JsonObject *to, JsonObject *from) {
+  json_object_foreach_member(from, copy_member, to);
+}
+
+char *sino_json_print(JsonObject *object, gboolean pretty) {
+  g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), object);
+  return json_to_string(root, pretty);
+}
+
+JsonObject *sino_json_parse(const char *text, size_t length) {
+  g_autoptr(JsonParser) parser = json_parser_new();
+  if (!length || !json_parser_load_from_data(parser, text, (gssize)length, NULL))
+    return NULL;
+  JsonNode *root = json_parser_get_root(parser);
+  return root && JSON_NODE_HOLDS_OBJECT(root) ? json_node_dup_object(root) : NULL;
+}

@@ -1,0 +1,25 @@
+/* Building JSON that is always valid, whatever a header held. */
+#pragma once
+
+#include <json-glib/json-glib.h>
+#include <stdint.h>
+
+/* NaN and infinities become null. */
+void sino_json_number(JsonObject *object, const char *name, double value);
+void sino_json_count(JsonObject *object, const char *name, uint64_t value);
+/* NULL and "" become null. Bad UTF-8 and control characters are replaced. */
+void sino_json_text(JsonObject *object, const char *name, const char *text);
+/* Sets `name` to the time now, in ISO 8601. */
+void sino_json_utc(JsonObject *object, const char *name);
+
+/* Each adds an empty member, which `object` owns. */
+JsonObject *sino_json_object(JsonObject *object, const char *name);
+JsonArray *sino_json_array(JsonObject *object, const char *name);
+
+void sino_json_copy_members(JsonObject *to, JsonObject *from);
+
+/* The caller frees the result of each. */
+char *sino_printable(const char *text);
+char *sino_json_print(JsonObject *object, gboolean pretty);
+/* NULL unless `text` is an object. */
+JsonObject *sino_json_parse(const char *text, size_t length);

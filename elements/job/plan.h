@@ -1,0 +1,59 @@
+/* The whole job's plan, from its options and its stream's description. */
+#pragma once
+
+#include "ct/fbp.h"
+#include "job/stream.h"
+#include "pulsar/ladder.h"
+
+/* Raw blocks that may wait between the source and the first kernel. */
+enum { SINO_QUEUED_BLOCKS = 2 };
+
+/* The most pulsars that one window reports. */
+enum { SINO_MAX_PULSARS = 64 };
+
+typedef struct {
+  GArray *dms;        /* doubles, ascending; NaN for a series of unknown DM */
+  SinoLadder *ladder; /* of a full window; see sino_ladder_new() */
+  size_t dps_bytes;   /* enough for any rung of any window */
+} SinoPulsarPlan;
+
+typedef struct {
+  SinoFbpShape fbp;
+  double pixel_mm; /* NaN if unknown */
+} SinoCtPlan;
+
+/* Lengths are in spectra or in views. */
+typedef struct {
+  size_t block, window, hop;
+  size_t block_bytes;  /* as the source reads it */
+  double seconds_each; /* of real time */
+  size_t memory_bytes, budget_bytes;
+  SinoPulsarPlan pulsar;
+  SinoCtPlan ct;
+} SinoPlan;
+
+/* Refuses a plan that does not fit the memory option, naming what to change. */
+bool sino_plan_make(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
+                    const SinoDeviceInfo *device, GPtrArray *warnings, SinoError *error);
+void sino_plan_clear(SinoPlan *plan);
+
+/* Adds the settings that the plan really uses. */
+void sino_plan_describe(const SinoPlan *plan, const SinoStream *stream, JsonObject *object);
+
+/* A ladder that is counted by references. */
+SinoLadder *sino_ladder_new(const SinoSearchBounds *bounds, size_t samples, double tsamp_s,
+                            SinoError *error);
+SinoLadder *sino_ladder_ref(SinoLadder *ladder);
+void sino_ladder_unref(SinoLadder *ladder);
+
+/* The halves of the above, for plan.c. */
+bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
+                      GPtrArray *warnings, SinoError *error);
+bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
+                  GPtrArray *warnings, SinoError *error);
+void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object);
+void sino_plan_describe_ct(const SinoPlan *plan, JsonObject *object);
+
+/* Sets the window and hop from what was asked, which is 0 where nothing was. `length` is 0 for a
+ * stream with no known end. */
+bool sino_plan_window(SinoPlan *plan, double window, double hop, uint64_t length, SinoError *error);

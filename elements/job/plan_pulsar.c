@@ -1,0 +1,195 @@
+#include "job/plan.h"
+#include "pulsar/band.h"
+#include "pulsar/hough.h"
+
+#include <math.h>
+
+#define DEFAULT_COMPANION_MSUN 0.2
+enum { MAX_DMS = 20000 };
+
+SinoLadder *sino_ladder_new(const SinoSearchBounds *bounds, size_t samples, double tsamp_s,
+                            SinoError *error) {
+  SinoLadder *ladder = g_atomic_rc_box_new0(SinoLadder);
+  if (!sino_ladder_make(ladder, bounds, samples, tsamp_s, error))
+    g_clear_pointer(&ladder, sino_ladder_unref);
+  return ladder;
+}
+
+SinoLadder *sino_ladder_ref(SinoLadder *ladder) {
+  return g_atomic_rc_box_acquire(ladder);
+}
+
+void sino_ladder_unref(SinoLadder *ladder) {
+  g_atomic_rc_box_release_full(ladder, (GDestroyNotify)sino_ladder_clear);
+}
+
+static SinoSearchBounds bounds_of(const SinoOptions *settings, double window_s) {
+  const SinoOptionValue *at = settings->at;
+  const SinoOptionValue *pb = &at[SINO_SET_PB];
+  double companion = at[SINO_SET_A1_MAX].given ? INFINITY : DEFAULT_COMPANION_MSUN;
+  return (SinoSearchBounds){.spin_low_hz = at[SINO_SET_SPIN].value,
+                            .spin_high_hz = at[SINO_SET_SPIN].high,
+                            .orbit = {pb->given ? pb->value : fmax(window_s / 2, 1800),
+                                      pb->given ? pb->high : fmax(window_s * 4, 14400),
+                                      sino_option_or(settings, SINO_SET_A1_MAX, INFINITY),
+                                      sino_option_or(settings, SINO_SET_COMPANION_MAX, companion)},
+                            .harmonics = (int)at[SINO_SET_HARMONICS].value,
+                            .false_alarms = at[SINO_SET_FALSE_ALARMS].value};
+}
+
+static bool check_bounds(const SinoSearchBounds *bounds, const SinoStream *stream,
+                         SinoError *error) {
+  double nyquist_hz = 0.5 / stream->radio.band.tsamp_s, pb_s = bounds->orbit.pb_low_s;
+  if (bounds->spin_low_hz == bounds->spin_high_hz)
+    return SINO_REFUSE(error, "--spin needs a range, LOW:HIGH, in Hz.");
+  if (bounds->spin_low_hz >= nyquist_hz)
+    return SINO_REFUSE(error, "%s: its samples reach only %.6g Hz. Lower --spin.", stream->name,
+                       nyquist_hz);
+  if (2 * SINO_PI * sino_orbit_a1_limit_lts(&bounds->orbit, pb_s) / pb_s > 0.05)
+    return SINO_REFUSE(error, "these orbits move at over 5%% of the speed of light. Lower "
+                              "--a1-max or --companion-max, or raise --pb.");
+  return true;
+}
+
+static bool list_dms(GArray *dms, const SinoOptions *settings, const SinoStream *stream,
+                     const SinoSearchBounds *bounds, SinoError *error) {
+  const SinoOptionValue *asked = &settings->at[SINO_SET_DM];
+  const SinoBand *band = &stream->radio.band;
+  if (band->nchans == 1) {
+    double dm = sino_option_or(settings, SINO_SET_DM, stream->radio.dm);
+    g_array_append_val(dms, dm);
+    return asked->value == asked->high ||
+           SINO_REFUSE(error,
+                       "%s has one channel, so a range of DMs cannot be searched. Drop --dm.",
+                       stream->name);
+  }
+  if (!asked->given)
+    return SINO_REFUSE(error, "%s has %d channels. Give a DM or a range with --dm, such as 0:300.",
+                       stream->name, band->nchans);
+
+  double resolution_s = fmax(band->tsamp_s, 0.25 / (bounds->harmonics * bounds->spin_high_hz));
+  double dm = asked->value;
+  while (dm < asked->high) {
+    g_array_append_val(dms, dm);
+    dm = sino_next_dm(band, dm, resolution_s);
+    if (dms->len >= MAX_DMS)
+      return SINO_REFUSE(error, "--dm %s takes over %d trials. Narrow it.", asked->text, MAX_DMS);
+  }
+  g_array_append_val(dms, asked->high);
+  return true;
+}
+
+/* About a second, so that a live stream moves steadily, but never so little that launches cost
+ * more than the work, nor over 16M samples. */
+static size_t block_spectra(const SinoRadioStream *radio, size_t dm_count) {
+  size_t width = SINO_MAX((size_t)radio->band.nchans * (size_t)radio->samples.products, dm_count);
+  size_t second = sino_power_of_two_up((size_t)fmin(1 / radio->band.tsamp_s, 1 << 18));
+  size_t most = ((size_t)1 << 24) / sino_power_of_two_up(width);
+  return SINO_MAX(SINO_MIN(SINO_MAX(second, 16384), most), (size_t)SINO_CLEAN_STRETCH);
+}
+
+static size_t memory_bytes(const SinoPlan *plan, const SinoRadioStream *radio) {
+  const GArray *dms = plan->pulsar.dms;
+  const SinoLadder *ladder = plan->pulsar.ladder;
+  size_t channels = plan->block * (size_t)radio->band.nchans * sizeof(float);
+  size_t front = 2 * plan->block_bytes * (SINO_QUEUED_BLOCKS + 2) + channels +
+                 sino_clean_workspace_bytes(&radio->samples, plan->block) +
+                 sino_dedisperse_bytes(&radio->band, g_array_index(dms, double, dms->len - 1),
+                                       dms->len, plan->block);
+  size_t held = plan->window + (plan->hop < plan->window ? plan->hop : 0) + 3 * plan->block;
+  size_t series = (held * dms->len + plan->window) * sizeof(float), transform = 0, banks = 0;
+  for (const SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++) {
+    transform = SINO_MAX(transform, sino_spectrum_workspace_bytes(&rung->shape));
+    banks += sino_hough_plan_bytes(rung->bank.count, rung->shape.rows);
+  }
+  return front + series + transform + plan->pulsar.dps_bytes + banks +
+         sino_hough_workspace_bytes() + sino_bands_bytes(plan->window);
+}
+
+static void warn_of_limits(const SinoPlan *plan, const SinoStream *stream, GPtrArray *warnings) {
+  const SinoLadder *ladder = plan->pulsar.ladder;
+  const GArray *dms = plan->pulsar.dms;
+  if (!ladder->rung_count)
+    sino_warn(warnings, "a window of %.3g s is too short for any frequency in --spin.",
+              (double)plan->window * plan->seconds_each);
+  double dm = g_array_index(dms, double, dms->len - 1);
+  if (stream->radio.spectra &&
+      sino_dispersion_sweep(&stream->radio.band, dm) > stream->radio.spectra)
+    sino_warn(warnings, "%s is shorter than the sweep of DM %g across its band.", stream->name, dm);
+}
+
+bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
+                      GPtrArray *warnings, SinoError *error) {
+  const SinoRadioStream *radio = &stream->radio;
+  double tsamp_s = radio->band.tsamp_s;
+  if (!radio->spectra && !settings->at[SINO_SET_WINDOW_S].given)
+    return SINO_REFUSE(error, "%s is a stream of unknown length. Give --window, such as 10m.",
+                       stream->name);
+  if (!sino_plan_window(plan, ceil(sino_option_or(settings, SINO_SET_WINDOW_S, 0) / tsamp_s - 1e-3),
+                        ceil(sino_option_or(settings, SINO_SET_HOP_S, 0) / tsamp_s - 1e-3),
+                        radio->spectra, error))
+    return false;
+  if (!plan->window)
+    return SINO_REFUSE(error, "--window is shorter than one sample of %s.", stream->name);
+
+  SinoSearchBounds bounds = bounds_of(settings, (double)plan->window * tsamp_s);
+  plan->pulsar.dms = g_array_new(FALSE, FALSE, sizeof(double));
+  if (!check_bounds(&bounds, stream, error) ||
+      !list_dms(plan->pulsar.dms, settings, stream, &bounds, error))
+    return false;
+  bounds.dm_count = plan->pulsar.dms->len;
+  plan->pulsar.ladder = sino_ladder_new(&bounds, plan->window, tsamp_s, error);
+  if (!plan->pulsar.ladder)
+    return false;
+
+  plan->seconds_each = tsamp_s;
+  plan->block = block_spectra(radio, bounds.dm_count);
+  plan->block_bytes = plan->block * sino_spectrum_bits(&radio->samples) / 8;
+  /* Padding to a fast length adds at most a quarter. */
+  plan->pulsar.dps_bytes =
+      (plan->window + plan->window / 4 + 16 * (size_t)SINO_HOUGH_MAX_ROWS) * sizeof(SinoHalf);
+  plan->memory_bytes = memory_bytes(plan, radio);
+  warn_of_limits(plan, stream, warnings);
+  return true;
+}
+
+static void describe_range(JsonObject *object, const char *name, double low, double high) {
+  if (isnan(low)) {
+    json_object_set_null_member(object, name);
+    return;
+  }
+  JsonArray *range = sino_json_array(object, name);
+  json_array_add_double_element(range, low);
+  json_array_add_double_element(range, high);
+}
+
+void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object) {
+  const SinoLadder *ladder = plan->pulsar.ladder;
+  const SinoSearchBounds *bounds = &ladder->bounds;
+  const GArray *dms = plan->pulsar.dms;
+  sino_json_number(object, "window_s", (double)plan->window * plan->seconds_each);
+  sino_json_number(object, "hop_s", (double)plan->hop * plan->seconds_each);
+  describe_range(object, "dm", g_array_index(dms, double, 0),
+                 g_array_index(dms, double, dms->len - 1));
+  sino_json_count(object, "dm_trials", dms->len);
+  describe_range(object, "spin_hz", bounds->spin_low_hz, bounds->spin_high_hz);
+  describe_range(object, "pb_s", bounds->orbit.pb_low_s, bounds->orbit.pb_high_s);
+  sino_json_number(object, "a1_max_lts", bounds->orbit.a1_max_lts);
+  sino_json_number(object, "companion_max_msun", bounds->orbit.companion_max_msun);
+  sino_json_count(object, "harmonics", (uint64_t)bounds->harmonics);
+  sino_json_count(object, "harmonics_at_highest_acceleration", (uint64_t)ladder->fewest_harmonics);
+  sino_json_number(object, "false_alarms", bounds->false_alarms);
+
+  JsonArray *rungs = sino_json_array(object, "rungs");
+  for (const SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++) {
+    JsonObject *entry = json_object_new();
+    double voxels = 0;
+    for (size_t i = 0; i < rung->pass_count; i++)
+      voxels += rung->passes[i].voxels;
+    sino_json_count(entry, "rows", rung->shape.rows);
+    sino_json_number(entry, "row_s", rung->shape.row_s);
+    sino_json_count(entry, "templates", rung->bank.count);
+    sino_json_count(entry, "voxels", (uint64_t)voxels);
+    json_array_add_object_element(rungs, entry);
+  }
+}

@@ -1,0 +1,88 @@
+/* The options of the two jobs. Each is a flag, a config key and an element property. */
+#pragma once
+
+#include "job/options.h"
+
+typedef enum { SINO_JOB_PULSAR, SINO_JOB_CT } SinoJobKind;
+
+/* The elements that have options. */
+enum {
+  SINO_OF_RADIO_SOURCE = 1 << 0,
+  SINO_OF_DEDISPERSE = 1 << 1,
+  SINO_OF_DPS = 1 << 2,
+  SINO_OF_HOUGH = 1 << 3,
+  SINO_OF_CT_SOURCE = 1 << 4,
+  SINO_OF_WINDOW = 1 << 5,
+  SINO_OF_RECONSTRUCT = 1 << 6,
+  SINO_OF_FILE_SINK = 1 << 7,
+  SINO_OF_ZMQ_SINK = 1 << 8,
+  SINO_OF_CT_COMMAND = 1 << 9, /* shapes the graph, so no element has it */
+  SINO_OF_INFO_COMMAND = 1 << 10,
+
+  SINO_OF_SOURCES = SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE,
+  SINO_OF_SINKS = SINO_OF_FILE_SINK | SINO_OF_ZMQ_SINK,
+  SINO_OF_PULSAR =
+      SINO_OF_RADIO_SOURCE | SINO_OF_DEDISPERSE | SINO_OF_DPS | SINO_OF_HOUGH | SINO_OF_SINKS,
+  SINO_OF_CT =
+      SINO_OF_CT_SOURCE | SINO_OF_WINDOW | SINO_OF_RECONSTRUCT | SINO_OF_SINKS | SINO_OF_CT_COMMAND,
+};
+
+typedef enum {
+  SINO_SET_INPUT,
+  SINO_SET_OUT,
+  SINO_SET_OVERWRITE,
+  SINO_SET_PUBLISH,
+  SINO_SET_BACKEND,
+  SINO_SET_MEMORY,
+  SINO_SET_PACE,
+
+  SINO_SET_DM,
+  SINO_SET_SPIN,
+  SINO_SET_PB,
+  SINO_SET_A1_MAX,
+  SINO_SET_COMPANION_MAX,
+  SINO_SET_HARMONICS,
+  SINO_SET_FALSE_ALARMS,
+  SINO_SET_WINDOW_S,
+  SINO_SET_HOP_S,
+  SINO_SET_INF,
+  SINO_SET_TSAMP,
+  SINO_SET_TSTART,
+  SINO_SET_NCHANS,
+  SINO_SET_FCH1,
+  SINO_SET_FOFF,
+  SINO_SET_NBITS,
+  SINO_SET_SIGNED,
+  SINO_SET_NIFS,
+  SINO_SET_SUM_IFS,
+  SINO_SET_TIME_FRAME,
+  SINO_SET_TARGET,
+  SINO_SET_BEAM,
+  SINO_SET_RA,
+  SINO_SET_DEC,
+
+  SINO_SET_CENTER,
+  SINO_SET_SIZE,
+  SINO_SET_PIXEL,
+  SINO_SET_VOXEL,
+  SINO_SET_WINDOW_VIEWS,
+  SINO_SET_HOP_VIEWS,
+  SINO_SET_ANGLES,
+  SINO_SET_ANGLE_STEP,
+  SINO_SET_ANGLE_START,
+  SINO_SET_VALUES,
+  SINO_SET_FLAT,
+  SINO_SET_DARK,
+  SINO_SET_FRAME_RATE,
+  SINO_SET_DISPLAY,
+
+  SINO_SET_JSON,
+
+  SINO_SETTING_COUNT
+} SinoSetting;
+
+/* All of them, at their defaults. */
+SinoOptions *sino_settings_new(void);
+
+const char *sino_job_name(SinoJobKind kind);
+unsigned sino_job_owners(SinoJobKind kind);

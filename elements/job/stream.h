@@ -1,0 +1,50 @@
+/* What a source knows of its stream before any data flow. */
+#pragma once
+
+#include "ct/correct.h"
+#include "job/json.h"
+#include "job/settings.h"
+#include "job/values.h"
+#include "pulsar/clean.h"
+#include "pulsar/dedisperse.h"
+
+/* A number that is not known is NaN, unless it says otherwise. */
+typedef struct {
+  SinoSampleFormat samples;
+  SinoBand band;
+  uint64_t spectra; /* 0 for a stream of unknown length */
+  SinoMjd start;    /* its fraction is NaN if unknown */
+  bool barycentric;
+  double dm; /* of a dedispersed series */
+  char target[128];
+  int beam; /* -1 if unknown */
+  double ra_deg, dec_deg;
+} SinoRadioStream;
+
+typedef struct {
+  int rows, columns;
+  size_t views, flats, darks;
+  SinoPixelType pixel_type;
+  double angle_span_deg;
+  bool is_attenuation;
+  double flat_counts; /* stands for flat frames, or 0 */
+} SinoCtStream;
+
+typedef struct {
+  SinoJobKind kind;
+  const char *format; /* a constant */
+  char name[1024];    /* for messages */
+  union {
+    SinoRadioStream radio;
+    SinoCtStream ct;
+  };
+} SinoStream;
+
+/* Adds the members that `sinoflow info` shows. */
+void sino_stream_describe(const SinoStream *stream, JsonObject *object);
+/* Adds the target, beam and position alone. */
+void sino_radio_describe_pointing(const SinoRadioStream *radio, JsonObject *object);
+
+/* Adds a line to an array of strings. Warnings are gathered, not printed, so that a run which is
+ * then refused says only why. */
+void sino_warn(GPtrArray *warnings, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,30 @@
+/* Keeps each pulsar's identity from window to window.
+ *
+ * A detection is retracted when a later window holds all the data that gave it, and does not find
+ * it. A pulsar that fades, or is eclipsed, therefore still stands. */
+#pragma once
+
+#include "job/job.h"
+#include "pulsar/refine.h"
+
+/* A change to one detection. */
+typedef struct {
+  char *id, *json; /* text, since json-glib's objects cannot be shared among threads */
+  GBytes *picture; /* a PNG; NULL when retracted */
+} SinoReport;
+
+typedef struct SinoTracker SinoTracker;
+
+/* `observation` must outlive the tracker. */
+SinoTracker *sino_tracker_new(const SinoObservation *observation);
+void sino_tracker_free(SinoTracker *tracker);
+
+/* Takes the pulsars of the window of `samples` from `first`, and returns an array of SinoReport
+ * pointers that the caller owns. The reports have no pictures yet: the first `count` belong to
+ * `pulsars`, in order. */
+GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samples,
+                               const SinoPulsar *pulsars, size_t count);
+
+/* The standing detections as JSON lines, the most significant first. The caller frees the text. */
+char *sino_tracker_lines(const SinoTracker *tracker);
+size_t sino_tracker_count(const SinoTracker *tracker);

@@ -1,0 +1,17 @@
+/* Command lines, read against a table of options. */
+#pragma once
+
+#include "job/options.h"
+
+typedef struct {
+  const char *command; /* as typed after "sinoflow" */
+  const char *operand; /* the name of its one operand, or NULL if it takes none */
+  const char *summary;
+  unsigned owners; /* of the options that it takes */
+  bool operand_optional;
+} SinoUsage;
+
+/* Sets `options` from argv[1] on. `*operand` is NULL if there was none, and else the caller frees
+ * it. --help prints the options, and exits. */
+bool sino_parse_arguments(char **argv, const SinoUsage *usage, SinoOptions *options, char **operand,
+                          SinoError *error);

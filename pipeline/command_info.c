@@ -1,0 +1,63 @@
+#include "arguments.h"
+#include "commands.h"
+#include "formats/dxchange.h"
+#include "formats/radio.h"
+
+/* Standard input can be read only once, and only a radio stream comes that way. */
+static bool is_scan(const char *path, bool *scan, SinoError *error) {
+  *scan = false;
+  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    return true;
+  g_autoptr(SinoInput) input = sino_input_open(path, NULL, error);
+  SinoFileKind kind = SINO_FILE_OTHER;
+  const char *what = NULL;
+  if (!input || !sino_input_identify(input, &kind, &what, error))
+    return false;
+  *scan =
+      kind == SINO_FILE_HDF5 || g_str_has_suffix(path, ".h5") || g_str_has_suffix(path, ".hdf5");
+  return true;
+}
+
+static void print_member(JsonObject *object, const char *name, JsonNode *node, gpointer unused) {
+  (void)object, (void)unused;
+  if (JSON_NODE_HOLDS_NULL(node))
+    g_print("%-16sunknown\n", name);
+  else if (json_node_get_value_type(node) == G_TYPE_STRING)
+    g_print("%-16s%s\n", name, json_node_get_string(node));
+  else if (json_node_get_value_type(node) == G_TYPE_BOOLEAN)
+    g_print("%-16s%s\n", name, json_node_get_boolean(node) ? "yes" : "no");
+  else
+    g_print("%-16s%.15g\n", name, json_node_get_double(node));
+}
+
+static bool describe(const SinoOptions *settings, bool scan, JsonObject *object, SinoError *error) {
+  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+  g_autoptr(SinoCtReader) ct = scan ? sino_ct_open(settings, warnings, error) : NULL;
+  g_autoptr(SinoRadioReader) radio = scan ? NULL : sino_radio_open(settings, NULL, warnings, error);
+  if (!ct && !radio)
+    return false;
+  sino_stream_describe(scan ? sino_ct_stream(ct) : sino_radio_stream(radio), object);
+  for (guint i = 0; i < warnings->len; i++)
+    g_printerr("sinoflow: warning: %s\n", (const char *)warnings->pdata[i]);
+  return true;
+}
+
+bool sino_command_info(char **argv, SinoError *error) {
+  g_autoptr(SinoOptions) settings = sino_settings_new();
+  g_autofree char *path = NULL;
+  SinoUsage usage = {"info", "INPUT",
+                     "Shows an input as it is understood, with any header options applied.",
+                     SINO_OF_INFO_COMMAND};
+  g_autoptr(JsonObject) object = json_object_new();
+  bool scan = false;
+  if (!sino_parse_arguments(argv, &usage, settings, &path, error) ||
+      !sino_options_set(settings, SINO_SET_INPUT, path, error) || !is_scan(path, &scan, error) ||
+      !describe(settings, scan, object, error))
+    return false;
+  g_autofree char *json = sino_json_print(object, FALSE);
+  if (settings->at[SINO_SET_JSON].given)
+    g_print("%s\n", json);
+  else
+    json_object_foreach_member(object, print_member, NULL);
+  return true;
+}

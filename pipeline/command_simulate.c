@@ -1,0 +1,200 @@
+#include "arguments.h"
+#include "commands.h"
+#include "device/random.h"
+#include "formats/file.h"
+#include "formats/simulated.h"
+
+#include <unistd.h>
+
+enum { OF_PULSAR = 1, OF_CT = 2, OF_BOTH = 3 };
+
+enum {
+  OUT,
+  OVERWRITE,
+  SEED,
+  CASE,
+  SNR,
+  F0,
+  PB,
+  A1,
+  ORBITAL_PHASE,
+  DM,
+  DUTY,
+  DURATION,
+  SAMPLES,
+  NCHANS,
+  FCH1,
+  FOFF,
+  PACE,
+  COLUMNS,
+  ROWS,
+  VIEWS,
+  ARC,
+  CENTER,
+  PHOTONS,
+  NOISELESS,
+  OPTIONS
+};
+
+static const SinoOptionSpec SPECS[OPTIONS] = {
+    [OUT] = {"out", OF_BOTH, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+             "The recording. The truth goes to FILE.truth.json"},
+    [OVERWRITE] = {"overwrite", OF_BOTH, SINO_OPTION_FLAG, NULL, "false", 0, 0,
+                   "Replace files that exist"},
+    [SEED] = {"seed", OF_BOTH, SINO_OPTION_INTEGER, "N", "1", 0, 1e15, "Picks the noise"},
+    [CASE] = {"case", OF_PULSAR, SINO_OPTION_CHOICE, "narrow|wide", "narrow", 0, 0,
+              "The defaults: one orbit of 47 Tuc R, or of J0737-3039A made circular"},
+    [SNR] = {"snr", OF_PULSAR, SINO_OPTION_NUMBER, "X", "25", 0, 1e6,
+             "The S/N of the whole recording. 0 gives noise"},
+    [F0] = {"f0", OF_PULSAR, SINO_OPTION_NUMBER, "HZ", NULL, 1e-3, 1e6, "Spin frequency"},
+    [PB] = {"pb", OF_PULSAR, SINO_OPTION_DURATION, "DURATION", NULL, 1, 1e9, "Orbital period"},
+    [A1] = {"a1", OF_PULSAR, SINO_OPTION_NUMBER, "LTS", NULL, 0, 1e4,
+            "Projected orbit in light seconds. 0 is an isolated pulsar"},
+    [ORBITAL_PHASE] =
+        {"orbital-phase", OF_PULSAR, SINO_OPTION_NUMBER, "TURNS", NULL, 0, 1,
+         "When the ascending node comes, in orbits from the start (default: from the seed)"},
+    [DM] = {"dm", OF_PULSAR, SINO_OPTION_NUMBER, "DM", NULL, 0, 1e5, "Dispersion measure"},
+    [DUTY] = {"duty", OF_PULSAR, SINO_OPTION_NUMBER, "TURNS", "0.2", 0.002, 0.6,
+              "The pulse's full width at half maximum"},
+    [DURATION] = {"duration", OF_PULSAR, SINO_OPTION_DURATION, "DURATION", NULL, 1e-3, 1e7,
+                  "The recording's length (default: one orbit)"},
+    [SAMPLES] = {"samples", OF_PULSAR, SINO_OPTION_INTEGER, "N", NULL, 1, 1e12,
+                 "Samples in it (default: at the case's rate)"},
+    [NCHANS] = {"nchans", OF_PULSAR, SINO_OPTION_INTEGER, "N", NULL, 1, 65536,
+                "Channels (default: 32 for a .fil, and else 1)"},
+    [FCH1] = {"fch1", OF_PULSAR, SINO_OPTION_NUMBER, "MHZ", NULL, 1, 1e6,
+              "The first channel's centre (default: a band from 1500 to 1244)"},
+    [FOFF] = {"foff", OF_PULSAR, SINO_OPTION_NUMBER, "MHZ", NULL, -1e4, 1e4,
+              "The step from channel to channel"},
+    [PACE] = {"pace", OF_PULSAR, SINO_OPTION_NUMBER, "X", NULL, 1e-3, 1e9,
+              "Write at X times real time"},
+    [COLUMNS] = {"columns", OF_CT, SINO_OPTION_INTEGER, "N", "384", 8, 16384, "Detector columns"},
+    [ROWS] = {"rows", OF_CT, SINO_OPTION_INTEGER, "N", "32", 1, 16384, "Detector rows"},
+    [VIEWS] = {"views", OF_CT, SINO_OPTION_INTEGER, "N", "600", 1, 1e6, "Views"},
+    [ARC] = {"arc", OF_CT, SINO_OPTION_NUMBER, "DEG", "180", -1e6, 1e6, "The turn that they cover"},
+    [CENTER] = {"center", OF_CT, SINO_OPTION_NUMBER, "COLUMN", NULL, 0, 16384,
+                "The axis's column (default: the middle)"},
+    [PHOTONS] = {"photons", OF_CT, SINO_OPTION_NUMBER, "N", "30000", 100, SINO_PHANTOM_MAX_PHOTONS,
+                 "Photons in an open pixel"},
+    [NOISELESS] = {"noiseless", OF_CT, SINO_OPTION_FLAG, NULL, "false", 0, 0,
+                   "Leave out the photon noise"},
+};
+
+static const struct {
+  SinoOrbit orbit;
+  double dm, samples;
+} CASES[] = {{{287.318119, 5722.4, 0.033363}, 24.36, 0x1p24},
+             {{44.054069, 8834.5, 1.415032}, 48.92, 0x1p23}};
+
+static bool check_free(const SinoOptions *options, const char *path, SinoError *error) {
+  return options->at[OVERWRITE].given || !g_file_test(path, G_FILE_TEST_EXISTS) ||
+         SINO_REFUSE(error, "%s exists. Give --overwrite, or another name.", path);
+}
+
+static bool write_truth(const char *path, JsonObject *truth, SinoError *error) {
+  g_autofree char *name = g_strconcat(path, ".truth.json", NULL);
+  g_autofree char *json = sino_json_print(truth, FALSE), *line = g_strconcat(json, "\n", NULL);
+  if (!g_str_equal(path, "-"))
+    return sino_write_file(name, line, strlen(line), error);
+  g_printerr("%s", line);
+  return true;
+}
+
+static SinoPulsarScene pulsar_scene(const SinoOptions *options, const char *path) {
+  size_t which = (size_t)options->at[CASE].value;
+  SinoOrbit orbit = CASES[which].orbit;
+  double usual_tsamp_s = orbit.pb_s / CASES[which].samples;
+  uint64_t seed = (uint64_t)options->at[SEED].value;
+  orbit =
+      (SinoOrbit){sino_option_or(options, F0, orbit.f0_hz), sino_option_or(options, PB, orbit.pb_s),
+                  sino_option_or(options, A1, orbit.a1_lts)};
+  orbit.tasc_s =
+      orbit.pb_s * sino_option_or(options, ORBITAL_PHASE, sino_random_uniform(seed, UINT64_MAX));
+
+  double duration_s = sino_option_or(options, DURATION, orbit.pb_s);
+  double samples = sino_option_or(options, SAMPLES, fmax(round(duration_s / usual_tsamp_s), 1));
+  double nchans = sino_option_or(options, NCHANS, g_str_has_suffix(path, ".fil") ? 32 : 1);
+  double foff_mhz = sino_option_or(options, FOFF, -256 / nchans);
+  double fch1_mhz = sino_option_or(options, FCH1, (foff_mhz < 0 ? 1500 : 1244) + foff_mhz / 2);
+  return (SinoPulsarScene){.band = {(int)nchans, fch1_mhz, foff_mhz, duration_s / samples},
+                           .spectra = (uint64_t)samples,
+                           .orbit = orbit,
+                           .dm = sino_option_or(options, DM, CASES[which].dm),
+                           .duty = options->at[DUTY].value,
+                           .snr = options->at[SNR].value,
+                           .seed = seed};
+}
+
+static bool simulate_pulsar(const SinoOptions *options, const char *path, SinoError *error) {
+  SinoPulsarScene scene = pulsar_scene(options, path);
+  const SinoBand *band = &scene.band;
+  if (band->nchans > 1 &&
+      (band->foff_mhz == 0 || band->fch1_mhz + (band->nchans - 1) * band->foff_mhz < 1))
+    return SINO_REFUSE(error, "--fch1 and --foff must give distinct channels above 1 MHz.");
+  if (scene.orbit.f0_hz * band->tsamp_s >= 0.5)
+    return SINO_REFUSE(
+        error, "samples of %.3g s cannot hold a spin of %.6g Hz. Raise --samples, or lower --f0.",
+        band->tsamp_s, scene.orbit.f0_hz);
+  if (2 * SINO_PI * scene.orbit.a1_lts / scene.orbit.pb_s > 0.05)
+    return SINO_REFUSE(
+        error, "this orbit moves at over 5%% of the speed of light. Lower --a1, or raise --pb.");
+  if (g_str_equal(path, "-") && isatty(STDOUT_FILENO))
+    return SINO_REFUSE(error, "standard output is a terminal. Pipe it, or name a file.");
+  g_autofree char *inf = g_strdup_printf("%.*sinf", (int)strlen(path) - 3, path);
+  g_autoptr(JsonObject) truth = sino_pulsar_truth(&scene);
+  return (!g_str_has_suffix(path, ".dat") || check_free(options, inf, error)) &&
+         sino_write_pulsar(path, &scene, sino_option_or(options, PACE, 0), error) &&
+         write_truth(path, truth, error);
+}
+
+static bool simulate_ct(const SinoOptions *options, const char *path, SinoError *error) {
+  const SinoOptionValue *at = options->at;
+  SinoPhantomScene scene = {.rows = (int)at[ROWS].value,
+                            .columns = (int)at[COLUMNS].value,
+                            .center =
+                                sino_option_or(options, CENTER, 0.5 * (at[COLUMNS].value - 1)),
+                            .photons = at[PHOTONS].value,
+                            .noisy = !at[NOISELESS].given,
+                            .seed = (uint64_t)at[SEED].value};
+  if (g_str_equal(path, "-"))
+    return SINO_REFUSE(error, "HDF5 cannot be written as a stream. Name a file.");
+  if (scene.center > scene.columns - 1)
+    return SINO_REFUSE(error, "--center %g is off the detector's %d columns.", scene.center,
+                       scene.columns);
+  g_autofree char *volume = g_strconcat(path, ".truth.tif", NULL),
+                  *base = g_path_get_basename(volume);
+  g_autoptr(JsonObject) truth = json_object_new();
+  sino_json_text(truth, "type", "phantom");
+  sino_json_number(truth, "center", scene.center);
+  sino_json_text(truth, "volume", base);
+  sino_json_count(truth, "seed", scene.seed);
+  return sino_write_scan(path, &scene, (size_t)at[VIEWS].value, at[ARC].value, error) &&
+         sino_write_phantom(volume, &scene, error) && write_truth(path, truth, error);
+}
+
+bool sino_command_simulate(char **argv, SinoError *error) {
+  static const SinoUsage usages[] = {
+      {"simulate pulsar", "[FILE]",
+       "Writes a pulsar in white noise, as .fil, .tim or .dat, or as SIGPROC to - (standard "
+       "output).",
+       OF_PULSAR, true},
+      {"simulate ct", "[FILE]",
+       "Writes a parallel-beam scan of a phantom as DXchange HDF5, and the true volume.", OF_CT,
+       true},
+      {"simulate", "pulsar|ct",
+       "Writes a recording, with the truth beside it. Each kind has its own --help."}};
+  g_autoptr(SinoOptions) options = sino_options_new(SPECS, OPTIONS);
+  g_autofree char *operand = NULL;
+  bool ct = g_strcmp0(argv[1], "ct") == 0;
+  if (!ct && g_strcmp0(argv[1], "pulsar") != 0)
+    return sino_parse_arguments((char *[]){argv[0], argv[1], NULL}, &usages[2], options, &operand,
+                                error) &&
+           SINO_REFUSE(error, "cannot simulate \"%s\". Choose pulsar or ct.", operand);
+  if (!sino_parse_arguments(argv + 1, &usages[ct], options, &operand, error))
+    return false;
+  const char *path = operand ? operand : options->at[OUT].text;
+  if (!path || (operand && options->at[OUT].given))
+    return SINO_REFUSE(error, "name one file to write, with --out FILE.");
+  return check_free(options, path, error) &&
+         (ct ? simulate_ct : simulate_pulsar)(options, path, error);
+}

@@ -1,0 +1,84 @@
+#include "graph.h"
+#include "job/plan.h"
+
+#include <dlfcn.h>
+
+/* Queues are bounded by buffers alone: a window's buffer is tiny, and holds a great deal. */
+#define QUEUE "queue max-size-bytes=0 max-size-time=0 max-size-buffers="
+
+GstPlugin *sino_load_plugin(SinoError *error) {
+  g_autoptr(GError) why = NULL;
+  Dl_info library = {0};
+  if (!gst_init_check(NULL, NULL, &why)) {
+    sino_error_set(error, SINO_ERROR_SYSTEM, "cannot start GStreamer: %s.", why->message);
+    return NULL;
+  }
+  dladdr(sino_job_name(SINO_JOB_CT), &library); /* any address in the element library */
+  g_autofree char *folder = g_path_get_dirname(library.dli_fname);
+  g_autofree char *relative = g_build_filename(folder, "gstreamer-1.0", "libgstsinoflow.so", NULL);
+  g_autofree char *path = g_canonicalize_filename(relative, NULL);
+  GstPlugin *plugin = gst_plugin_load_file(path, &why);
+  if (!plugin)
+    sino_error_set(error, SINO_ERROR_SYSTEM, "cannot load the plugin %s: %s", path, why->message);
+  return plugin;
+}
+
+static char *describe_pulsar(const SinoOptions *settings) {
+  return g_strdup_printf(
+      "sinoradiosrc name=source ! " QUEUE "%d ! sinoclean ! sinodedisperse ! sinodps ! "
+      "sinohough ! sinorefine ! %s sinofilesink",
+      SINO_QUEUED_BLOCKS,
+      settings->at[SINO_SET_PUBLISH].given ? "tee name=found ! sinozmqsink found. !" : "");
+}
+
+static char *describe_ct(const SinoOptions *settings) {
+  bool publish = settings->at[SINO_SET_PUBLISH].given,
+       display = settings->at[SINO_SET_DISPLAY].value != 0;
+  GString *text = g_string_new(NULL);
+  g_string_printf(text,
+                  "sinoctsrc name=source ! " QUEUE "%d ! sinocorrect ! sinowindow ! tee name=views "
+                  "views. ! " QUEUE "1 ! sinoreconstruct ! sinofilesink",
+                  SINO_QUEUED_BLOCKS);
+  if (publish || display)
+    g_string_append(text, " views. ! " QUEUE "1 ! sinopreview ! tee name=video");
+  if (publish)
+    g_string_append(text, " video. ! sinozmqsink");
+  if (display)
+    g_string_append(text, " video. ! " QUEUE "1 ! videoconvert ! autovideosink sync=false");
+  return g_string_free(text, FALSE);
+}
+
+static void set_properties(const GValue *item, gpointer data) {
+  GObject *element = g_value_get_object(item);
+  const SinoOptions *settings = data;
+  for (size_t i = 0; i < settings->count && g_str_has_prefix(G_OBJECT_TYPE_NAME(element), "Sino");
+       i++) {
+    const SinoOptionSpec *spec = &settings->specs[i];
+    if (!settings->at[i].given ||
+        !g_object_class_find_property(G_OBJECT_GET_CLASS(element), spec->name))
+      continue;
+    if (spec->type == SINO_OPTION_FLAG)
+      g_object_set(element, spec->name, settings->at[i].value != 0, NULL);
+    else
+      g_object_set(element, spec->name, settings->at[i].text, NULL);
+  }
+}
+
+GstElement *sino_graph_new(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
+  g_autoptr(GstPlugin) plugin = sino_load_plugin(error);
+  if (!plugin)
+    return NULL;
+  g_autofree char *text = (kind == SINO_JOB_PULSAR ? describe_pulsar : describe_ct)(settings);
+  g_autoptr(GError) why = NULL;
+  GstElement *graph = gst_parse_launch_full(text, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &why);
+  if (!graph) {
+    sino_error_set(error, SINO_ERROR_SYSTEM, "cannot build the graph: %s.%s", why->message,
+                   settings->at[SINO_SET_DISPLAY].given
+                       ? " --display needs GStreamer's base and good plugins."
+                       : "");
+    return NULL;
+  }
+  g_autoptr(GstIterator) elements = gst_bin_iterate_elements(GST_BIN(graph));
+  gst_iterator_foreach(elements, set_properties, (gpointer)settings);
+  return gst_object_ref_sink(graph);
+}

@@ -1,0 +1,12 @@
+/* The graph of each job, as gst-launch-1.0 could build it too. */
+#pragma once
+
+#include "job/settings.h"
+
+#include <gst/gst.h>
+
+/* Starts GStreamer, and loads the plugin that was built or installed with this program. */
+GstPlugin *sino_load_plugin(SinoError *error);
+
+/* A pipeline whose elements have the given settings as properties. Its source is named "source". */
+GstElement *sino_graph_new(SinoJobKind kind, const SinoOptions *settings, SinoError *error);

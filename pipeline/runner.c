@@ -1,0 +1,124 @@
+#include "runner.h"
+#include "graph.h"
+#include "gst/elements.h"
+#include "progress.h"
+
+#include <glib-unix.h>
+
+enum { TICK_MS = 100 };
+
+typedef struct {
+  SinoRun *run;
+  GstElement *graph;
+  GMainLoop *loop;
+  SinoJob *job;
+  gint64 started_us;
+  guint signals[2];
+  char *endpoint;
+  SinoError failure; /* the first */
+} Runner;
+
+static void stop_catching_signals(Runner *runner) {
+  for (size_t i = 0; i < G_N_ELEMENTS(runner->signals); i++)
+    g_clear_handle_id(&runner->signals[i], g_source_remove);
+}
+
+static gboolean on_signal(gpointer data) {
+  Runner *runner = data;
+  stop_catching_signals(runner);
+  sino_progress_erase();
+  g_printerr("sinoflow: finishing with what was read. Interrupt again to abandon it.\n");
+  runner->run->interrupted = true;
+  gst_element_send_event(runner->graph, gst_event_new_eos());
+  return G_SOURCE_REMOVE;
+}
+
+static gboolean on_tick(gpointer data) {
+  Runner *runner = data;
+  if (runner->job)
+    sino_progress_draw(runner->job, 1e-6 * (double)(g_get_monotonic_time() - runner->started_us));
+  return G_SOURCE_CONTINUE;
+}
+
+static void on_error(Runner *runner, GstMessage *message) {
+  g_autoptr(GError) why = NULL;
+  gst_message_parse_error(message, &why, NULL);
+  bool bad_input = g_error_matches(why, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS);
+  if (runner->failure.status == SINO_OK)
+    sino_error_set(&runner->failure, bad_input ? SINO_ERROR_INPUT : SINO_ERROR_SYSTEM, "%s",
+                   why->message);
+  /* A source that cannot read ends its stream, and the rest of the graph still saves what it has.
+   */
+  if (why->domain != GST_RESOURCE_ERROR || !g_str_equal(GST_MESSAGE_SRC_NAME(message), "source"))
+    g_main_loop_quit(runner->loop);
+}
+
+static void on_note(Runner *runner, GstMessage *message) {
+  g_autoptr(GError) note = NULL;
+  bool warning = GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING;
+  (warning ? gst_message_parse_warning : gst_message_parse_info)(message, &note, NULL);
+  sino_progress_erase();
+  g_printerr("sinoflow: %s%s\n", warning ? "warning: " : "", note->message);
+  /* The source's first note says that the job has begun. Until then it may yet be refused. */
+  if (!warning && !runner->run->began && runner->endpoint)
+    g_printerr("sinoflow: publishing on %s\n", runner->endpoint);
+  runner->run->began |= !warning;
+}
+
+static gboolean on_message(GstBus *bus, GstMessage *message, gpointer data) {
+  (void)bus;
+  Runner *runner = data;
+  GstMessageType type = GST_MESSAGE_TYPE(message);
+  if (type == GST_MESSAGE_ERROR)
+    on_error(runner, message);
+  else if (type == GST_MESSAGE_WARNING || type == GST_MESSAGE_INFO)
+    on_note(runner, message);
+  else if (type == GST_MESSAGE_EOS)
+    g_main_loop_quit(runner->loop);
+  else if (type == GST_MESSAGE_HAVE_CONTEXT && !runner->job)
+    runner->job = sino_message_job(message);
+  else if (gst_message_has_name(message, SINO_MESSAGE_PUBLISHING)) {
+    runner->endpoint =
+        g_strdup(gst_structure_get_string(gst_message_get_structure(message), "endpoint"));
+    if (runner->run->publishing)
+      runner->run->publishing(runner->endpoint, runner->run->user);
+  }
+  return G_SOURCE_CONTINUE;
+}
+
+static void play(Runner *runner, GstBus *bus) {
+  if (gst_element_set_state(runner->graph, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) {
+    g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR);
+    if (message)
+      on_error(runner, message);
+    else
+      sino_error_set(&runner->failure, SINO_ERROR_SYSTEM, "the graph would not start.");
+    return;
+  }
+  gst_bus_add_watch(bus, on_message, runner);
+  guint tick = g_timeout_add(TICK_MS, on_tick, runner);
+  g_main_loop_run(runner->loop);
+  g_source_remove(tick);
+  gst_bus_remove_watch(bus);
+  sino_progress_erase();
+}
+
+bool sino_run(SinoRun *run, SinoError *error) {
+  g_autoptr(GstElement) graph = sino_graph_new(run->kind, run->settings, error);
+  if (!graph)
+    return false;
+  g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
+  g_autoptr(GstBus) bus = gst_element_get_bus(graph);
+  Runner runner = {.run = run, .graph = graph, .loop = loop, .started_us = g_get_monotonic_time()};
+  runner.signals[0] = g_unix_signal_add(SIGINT, on_signal, &runner);
+  runner.signals[1] = g_unix_signal_add(SIGTERM, on_signal, &runner);
+  play(&runner, bus);
+  stop_catching_signals(&runner);
+  gst_element_set_state(graph, GST_STATE_NULL);
+
+  g_clear_pointer(&runner.job, sino_job_unref);
+  g_free(runner.endpoint);
+  if (runner.failure.status != SINO_OK)
+    *error = runner.failure;
+  return runner.failure.status == SINO_OK;
+}

@@ -3,11 +3,16 @@
 
 enum { MAX_SIDE = 1 << 15, MAX_NUMBERS = 1 << 24 };
 
-GRecMutexLocker *sino_hdf5_lock(void) {
-  static GRecMutex mutex;
-  GRecMutexLocker *locker = g_rec_mutex_locker_new(&mutex);
+SinoHdf5Lock *sino_hdf5_lock(void) {
+  static GRecMutex lock;
+  g_rec_mutex_lock(&lock);
   H5Eset_auto2(H5E_DEFAULT, NULL, NULL); /* it is set for each thread */
-  return locker;
+  return &lock;
+}
+
+void sino_hdf5_unlock(SinoHdf5Lock *lock) {
+  H5Eclear2(H5E_DEFAULT); /* an error left on this thread's stack keeps HDF5 from closing at exit */
+  g_rec_mutex_unlock(lock);
 }
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause) {

@@ -15,7 +15,10 @@ typedef struct {
 } SinoStack;
 
 /* Debian's HDF5 is thread-safe, but others' need not be. Hold this around any use of it. */
-GRecMutexLocker *sino_hdf5_lock(void);
+typedef GRecMutex SinoHdf5Lock;
+SinoHdf5Lock *sino_hdf5_lock(void);
+void sino_hdf5_unlock(SinoHdf5Lock *lock);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoHdf5Lock, sino_hdf5_unlock)
 
 /* Returns a negative number on failure. Closing the file leaves its open stacks usable. */
 hid_t sino_hdf5_open(const char *path, SinoError *error);

@@ -1,6 +1,7 @@
 #include "job/json.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 void sino_json_number(JsonObject *object, const char *name, double value) {
   if (isfinite(value))
@@ -56,9 +57,38 @@ void sino_json_copy_members(JsonObject *to, JsonObject *from) {
   json_object_foreach_member(from, copy_member, to);
 }
 
+/* json-glib prints 17 digits, which turns 24.36 into 24.359999999999999. This appends the number at
+ * `text` with the fewest that read back the same, and returns its end. */
+static const char *append_number(GString *out, const char *text) {
+  char *end = NULL, digits[G_ASCII_DTOSTR_BUF_SIZE];
+  double value = g_ascii_strtod(text, &end);
+  for (const char *const *format = (const char *[]){"%.15g", "%.16g", NULL}; *format; format++) {
+    g_ascii_formatd(digits, sizeof digits, *format, value);
+    if (g_ascii_strtod(digits, NULL) == value && strpbrk(digits, ".e") &&
+        memchr(text, '.', (size_t)(end - text))) {
+      g_string_append(out, digits);
+      return end;
+    }
+  }
+  g_string_append_len(out, text, end - text);
+  return end;
+}
+
 char *sino_json_print(JsonObject *object, gboolean pretty) {
   g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), object);
-  return json_to_string(root, pretty);
+  g_autofree char *json = json_to_string(root, pretty);
+  GString *out = g_string_new(NULL);
+  bool in_string = false;
+  for (const char *c = json; *c;)
+    if (!in_string && g_ascii_isdigit(*c)) {
+      c = append_number(out, c);
+    } else {
+      in_string ^= *c == '"';
+      if (*c == '\\')
+        g_string_append_c(out, *c++);
+      g_string_append_c(out, *c++);
+    }
+  return g_string_free(out, FALSE);
 }
 
 JsonObject *sino_json_parse(const char *text, size_t length) {

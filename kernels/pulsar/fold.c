@@ -36,8 +36,9 @@ static void draw_profiles(SinoFold *fold, const Harmonics *harmonics) {
   for (int phase = 0; phase < SINO_FOLD_PHASES; phase++) {
     for (int h = 0; h < count; h++) {
       SinoComplex turn = turned((double)(h + 1) * phase / SINO_FOLD_PHASES);
+      float taper = 1 - powf((float)h / (float)count, 3); /* or a narrow pulse would ring */
       for (int i = 0; i < SINO_FOLD_SUBINTS; i++) {
-        float value = scale * sino_complex_product(harmonics->at[h][i], turn).re;
+        float value = scale * taper * sino_complex_product(harmonics->at[h][i], turn).re;
         subints[i][phase] += value * sqrtf(SINO_FOLD_SUBINTS);
         profile[phase] += value;
       }

@@ -18,7 +18,7 @@ typedef struct {
   double powers[SINO_FOLD_HARMONICS]; /* from the fundamental up; noise gives 1 */
   int harmonics;                      /* how many of them are the most significant together */
   double snr; /* the root of the signal's energy over the noise's variance */
-  /* In standard deviations of noise, with the peak at the middle. */
+  /* In about standard deviations of noise, with the peak at the middle. */
   float profile[SINO_FOLD_PHASES];
   float subints[SINO_FOLD_SUBINTS][SINO_FOLD_PHASES];
   /* The dynamic power spectrum around the fundamental, with the harmonics summed on to it. Its

@@ -185,7 +185,7 @@ static bool open_scan(SinoCtReader *reader, const SinoOptions *settings, hid_t f
 }
 
 SinoCtReader *sino_ct_open(const SinoOptions *settings, GPtrArray *warnings, SinoError *error) {
-  g_autoptr(SinoHdf5Lock) lock = sino_hdf5_lock();
+  g_autoptr(SinoHdf5Lock) G_GNUC_UNUSED lock = sino_hdf5_lock();
   const char *path = settings->at[SINO_SET_INPUT].text;
   if (!path) {
     sino_error_set(error, SINO_ERROR_INPUT, "no input was given.");
@@ -204,7 +204,7 @@ SinoCtReader *sino_ct_open(const SinoOptions *settings, GPtrArray *warnings, Sin
 }
 
 void sino_ct_close(SinoCtReader *reader) {
-  g_autoptr(SinoHdf5Lock) lock = sino_hdf5_lock();
+  g_autoptr(SinoHdf5Lock) G_GNUC_UNUSED lock = sino_hdf5_lock();
   for (size_t kind = 0; kind < G_N_ELEMENTS(reader->stacks); kind++)
     sino_stack_close(&reader->stacks[kind]);
   g_clear_pointer(&reader->angles_rad, g_array_unref);
@@ -217,7 +217,7 @@ const SinoStream *sino_ct_stream(const SinoCtReader *reader) {
 
 bool sino_ct_read(SinoCtReader *reader, void *pixels, size_t capacity, SinoFrames *frames,
                   GPtrArray *warnings, SinoError *error) {
-  g_autoptr(SinoHdf5Lock) lock = sino_hdf5_lock();
+  g_autoptr(SinoHdf5Lock) G_GNUC_UNUSED lock = sino_hdf5_lock();
   while (reader->kind != SINO_FRAME_VIEW && reader->next == reader->stacks[reader->kind].frames)
     reader->kind++, reader->next = 0;
   SinoStack *stack = &reader->stacks[reader->kind];

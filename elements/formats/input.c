@@ -121,7 +121,7 @@ bool sino_input_read(SinoInput *input, void *to, size_t capacity, size_t unit, s
       return false;
     *length += got;
     if (!got && !input->ended) {
-      size_t spare = *length % unit;
+      size_t spare = unit ? *length % unit : 0;
       *length -= spare;
       g_byte_array_append(input->ahead, bytes + *length, (guint)spare);
       break;

@@ -144,8 +144,8 @@ static bool decide_sign(SinoRadioReader *reader, GPtrArray *warnings, SinoError 
   size_t length = 0, step = (size_t)samples->nbits / 8;
   if (!sino_input_peek(reader->input, SIGN_BYTES, &bytes, &length, error))
     return false;
-  double sums[2] = {0}, squares[2] = {0}, count = 0;
-  for (size_t i = step - 1; i < length; i += step, count++)
+  double sums[2] = {0}, squares[2] = {0}, count = floor((double)length / (double)step);
+  for (size_t i = step - 1; i < length; i += step)
     for (int is_signed = 0; is_signed < 2; is_signed++) {
       double value = bytes[i] - (is_signed && bytes[i] > INT8_MAX ? 256 : 0);
       sums[is_signed] += value;

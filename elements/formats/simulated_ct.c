@@ -42,7 +42,7 @@ static bool write_angles(hid_t group, size_t views, double step_deg) {
 
 bool sino_write_scan(const char *path, const SinoPhantomScene *scene, size_t views, double arc_deg,
                      SinoError *error) {
-  g_autoptr(SinoHdf5Lock) lock = sino_hdf5_lock();
+  g_autoptr(SinoHdf5Lock) G_GNUC_UNUSED lock = sino_hdf5_lock();
   g_autoptr(SinoDraft) draft = sino_draft_new(path, error);
   if (!draft)
     return false;

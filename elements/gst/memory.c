@@ -118,7 +118,7 @@ static void wait_for_readers(const Block *block, SinoQueue *queue) {
 
 void *sino_memory_acquire(GstMemory *memory, SinoQueue *queue, bool writes, SinoError *error) {
   Block *block = ((Memory *)memory)->block;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&block->lock);
+  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&block->lock);
   if (!provide(SINO_ALLOCATOR(memory->allocator), block, false, error))
     return NULL;
   bool uploads = !block->device_current && block->host_current && block->host != block->device;
@@ -136,7 +136,7 @@ void *sino_memory_acquire(GstMemory *memory, SinoQueue *queue, bool writes, Sino
 
 void sino_memory_release(GstMemory *memory, SinoQueue *queue, bool wrote) {
   Block *block = ((Memory *)memory)->block;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&block->lock);
+  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&block->lock);
   SinoEvent *event = wrote ? block->written : NULL;
   for (guint i = 0; i < block->readers->len && !event; i++)
     if (g_array_index(block->readers, Reader, i).queue == queue)
@@ -153,7 +153,7 @@ static bool download(SinoAllocator *self, Block *block, size_t bytes, SinoError 
   sino_job_add(self->job, SINO_COUNTED_DOWNLOADS, 1);
   if (block->host == block->device)
     return true;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&self->lock);
   if (!self->downloads)
     self->downloads = sino_queue_create(device_of(self), error);
   return self->downloads &&
@@ -164,7 +164,7 @@ static gpointer map_memory(GstMemory *memory, gsize size, GstMapFlags flags) {
   (void)size;
   SinoAllocator *self = SINO_ALLOCATOR(memory->allocator);
   Block *block = ((Memory *)memory)->block;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&block->lock);
+  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&block->lock);
   SinoError error;
   sino_event_wait(block->written, NULL);
   if (!provide(self, block, true, &error) || (block->device_current && !block->host_current &&

@@ -13,28 +13,28 @@ typedef struct {
 
 static GstElementClass *parent_class;
 
-static void *acquire(SinoStage *self, GstBuffer *buffer, bool writes, SinoError *error) {
+static void *acquire(SinoStage *stage, GstBuffer *buffer, bool writes, SinoError *error) {
   GstMemory *memory = gst_buffer_peek_memory(buffer, 0);
-  void *data = sino_memory_acquire(memory, self->queue, writes, error);
+  void *data = sino_memory_acquire(memory, stage->queue, writes, error);
   if (data)
-    g_array_append_vals(self->acquired, &(Acquired){gst_memory_ref(memory), writes}, 1);
+    g_array_append_vals(stage->acquired, &(Acquired){gst_memory_ref(memory), writes}, 1);
   return data;
 }
 
-static void release_all(SinoStage *self) {
-  for (guint i = 0; i < self->acquired->len; i++) {
-    Acquired entry = g_array_index(self->acquired, Acquired, i);
-    sino_memory_release(entry.memory, self->queue, entry.writes);
+static void release_all(SinoStage *stage) {
+  for (guint i = 0; i < stage->acquired->len; i++) {
+    Acquired entry = g_array_index(stage->acquired, Acquired, i);
+    sino_memory_release(entry.memory, stage->queue, entry.writes);
     gst_memory_unref(entry.memory);
   }
-  g_array_set_size(self->acquired, 0);
+  g_array_set_size(stage->acquired, 0);
 }
 
-const void *sino_stage_read(SinoStage *self, GstBuffer *buffer, SinoError *error) {
-  GstAllocator *allocator = self->link->allocator;
+const void *sino_stage_read(SinoStage *stage, GstBuffer *buffer, SinoError *error) {
+  GstAllocator *allocator = stage->link->allocator;
   if (gst_buffer_n_memory(buffer) == 1 &&
       sino_memory_is_from(gst_buffer_peek_memory(buffer, 0), allocator))
-    return acquire(self, buffer, false, error);
+    return acquire(stage, buffer, false, error);
 
   /* Some other element has copied it. */
   size_t bytes = gst_buffer_get_size(buffer);
@@ -45,110 +45,110 @@ const void *sino_stage_read(SinoStage *self, GstBuffer *buffer, SinoError *error
     return NULL;
   gst_buffer_extract(buffer, 0, map.data, bytes);
   gst_buffer_unmap(ours, &map);
-  return acquire(self, ours, false, error);
+  return acquire(stage, ours, false, error);
 }
 
-void *sino_stage_write(SinoStage *self, size_t bytes, size_t capacity, GstBuffer **buffer,
+void *sino_stage_write(SinoStage *stage, size_t bytes, size_t capacity, GstBuffer **buffer,
                        SinoError *error) {
-  *buffer = sino_buffer_new(self->link->allocator, bytes, capacity, false, error);
-  return *buffer ? acquire(self, *buffer, true, error) : NULL;
+  *buffer = sino_buffer_new(stage->link->allocator, bytes, capacity, false, error);
+  return *buffer ? acquire(stage, *buffer, true, error) : NULL;
 }
 
-bool sino_stage_push(SinoStage *self, GstBuffer *buffer, const SinoTag *tag) {
-  release_all(self);
+bool sino_stage_push(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag) {
+  release_all(stage);
   sino_buffer_set_tag(buffer, tag);
   if (!GST_BUFFER_PTS_IS_VALID(buffer))
     GST_BUFFER_PTS(buffer) =
-        (GstClockTime)((double)tag->first * self->plan->seconds_each * GST_SECOND);
-  GST_CAT_LOG_OBJECT(self->link->category, self, "pushing %" GST_PTR_FORMAT, (void *)buffer);
+        (GstClockTime)((double)tag->first * stage->plan->seconds_each * GST_SECOND);
+  GST_CAT_LOG_OBJECT(stage->link->category, stage, "pushing %" GST_PTR_FORMAT, (void *)buffer);
   gint64 before_us = g_get_monotonic_time();
-  self->flow = gst_pad_push(self->src_pad, buffer);
-  self->downstream_us += g_get_monotonic_time() - before_us;
-  return self->flow == GST_FLOW_OK;
+  stage->flow = gst_pad_push(stage->src_pad, buffer);
+  stage->downstream_us += g_get_monotonic_time() - before_us;
+  return stage->flow == GST_FLOW_OK;
 }
 
 /* Ends a call of one of the type's functions. */
-static void conclude(SinoStage *self, bool ok, gint64 started_us, const SinoError *error) {
-  release_all(self);
-  sino_job_add_time(self->job, self->type->info.name,
-                    1e-6 * (double)(g_get_monotonic_time() - started_us - self->downstream_us));
-  self->downstream_us = 0;
-  if (!ok && self->flow == GST_FLOW_OK) {
-    self->flow = GST_FLOW_ERROR;
-    sino_link_fail(self->link, error);
+static void conclude(SinoStage *stage, bool ok, gint64 started_us, const SinoError *error) {
+  release_all(stage);
+  sino_job_add_time(stage->job, stage->type->info.name,
+                    1e-6 * (double)(g_get_monotonic_time() - started_us - stage->downstream_us));
+  stage->downstream_us = 0;
+  if (!ok && stage->flow == GST_FLOW_OK) {
+    stage->flow = GST_FLOW_ERROR;
+    sino_link_fail(stage->link, error);
   }
 }
 
-static void end_observation(SinoStage *self) {
-  if (self->queue)
-    self->type->end(self);
-  memset(self->state, 0, self->type->info.state_bytes);
-  g_clear_pointer(&self->queue, sino_queue_destroy);
-  g_clear_pointer(&self->link->observation, sino_observation_unref);
-  self->observation = NULL;
+static void end_observation(SinoStage *stage) {
+  if (stage->queue)
+    stage->type->end(stage);
+  memset(stage->state, 0, stage->type->info.state_bytes);
+  g_clear_pointer(&stage->queue, sino_queue_destroy);
+  g_clear_pointer(&stage->link->observation, sino_observation_unref);
+  stage->observation = NULL;
 }
 
-static void drain(SinoStage *self) {
+static void drain(SinoStage *stage) {
   SinoError error = {0};
   gint64 started_us = g_get_monotonic_time();
-  if (self->queue && self->flow == GST_FLOW_OK && self->type->drain)
-    conclude(self, self->type->drain(self, &error), started_us, &error);
+  if (stage->queue && stage->flow == GST_FLOW_OK && stage->type->drain)
+    conclude(stage, stage->type->drain(stage, &error), started_us, &error);
 }
 
-static void begin_observation(SinoStage *self, SinoObservation *observation) {
+static void begin_observation(SinoStage *stage, SinoObservation *observation) {
   SinoError error = {0};
   gint64 started_us = g_get_monotonic_time();
-  self->job = self->link->job;
-  self->observation = self->link->observation = observation;
-  self->plan = &observation->plan;
-  if (self->type->holds_window)
-    self->latency =
-        (GstClockTime)((double)self->plan->window * self->plan->seconds_each * GST_SECOND);
-  if (!self->job)
+  stage->job = stage->link->job;
+  stage->observation = stage->link->observation = observation;
+  stage->plan = &observation->plan;
+  if (stage->type->holds_window)
+    stage->latency =
+        (GstClockTime)((double)stage->plan->window * stage->plan->seconds_each * GST_SECOND);
+  if (!stage->job)
     return;
-  self->queue = sino_queue_create(sino_job_device(self->job), &error);
-  conclude(self, self->queue && (!self->type->begin || self->type->begin(self, &error)), started_us,
-           &error);
+  stage->queue = sino_queue_create(sino_job_device(stage->job), &error);
+  conclude(stage, stage->queue && (!stage->type->begin || stage->type->begin(stage, &error)),
+           started_us, &error);
 }
 
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   (void)pad;
-  SinoStage *self = (SinoStage *)parent;
+  SinoStage *stage = (SinoStage *)parent;
   SinoError error = {SINO_ERROR_INPUT, "this graph needs sinoradiosrc or sinoctsrc at its head."};
   const SinoTag *tag = sino_buffer_tag(buffer);
   gint64 started_us = g_get_monotonic_time();
-  if (self->flow == GST_FLOW_OK && (!self->queue || !tag)) {
-    self->flow = GST_FLOW_ERROR;
-    sino_link_fail(self->link, &error);
+  if (stage->flow == GST_FLOW_OK && (!stage->queue || !tag)) {
+    stage->flow = GST_FLOW_ERROR;
+    sino_link_fail(stage->link, &error);
   }
-  if (self->flow == GST_FLOW_OK)
-    conclude(self, self->type->process(self, buffer, tag, &error), started_us, &error);
+  if (stage->flow == GST_FLOW_OK)
+    conclude(stage, stage->type->process(stage, buffer, tag, &error), started_us, &error);
   gst_buffer_unref(buffer);
-  return self->flow;
+  return stage->flow;
 }
 
-static gboolean push_caps(SinoStage *self) {
-  g_autoptr(GstCaps) offered = gst_pad_get_pad_template_caps(self->src_pad);
-  g_autoptr(GstCaps) caps = gst_pad_peer_query_caps(self->src_pad, offered);
+static gboolean push_caps(SinoStage *stage) {
+  g_autoptr(GstCaps) offered = gst_pad_get_pad_template_caps(stage->src_pad);
+  g_autoptr(GstCaps) caps = gst_pad_peer_query_caps(stage->src_pad, offered);
   if (gst_caps_is_empty(caps))
     return FALSE;
-  caps = (self->type->fixate ? self->type->fixate : gst_caps_fixate)(caps);
-  return gst_pad_push_event(self->src_pad, gst_event_new_caps(caps));
+  caps = (stage->type->fixate ? stage->type->fixate : gst_caps_fixate)(caps);
+  return gst_pad_push_event(stage->src_pad, gst_event_new_caps(caps));
 }
 
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
-  SinoStage *self = (SinoStage *)parent;
+  SinoStage *stage = (SinoStage *)parent;
   if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
     gst_event_unref(event);
-    return push_caps(self);
+    return push_caps(stage);
   }
   SinoObservation *observation = sino_event_observation(event);
   if (observation || GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
-    drain(self);
-    end_observation(self);
+    drain(stage);
+    end_observation(stage);
   }
   if (observation)
-    begin_observation(self, observation);
+    begin_observation(stage, observation);
   return gst_pad_event_default(pad, parent, event);
 }
 
@@ -158,12 +158,12 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
 }
 
 static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
-  SinoStage *self = (SinoStage *)parent;
+  SinoStage *stage = (SinoStage *)parent;
   if (!gst_pad_query_default(pad, parent, query))
     return FALSE;
   if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
     gboolean live = FALSE;
-    GstClockTime least = 0, most = 0, ours = self->latency;
+    GstClockTime least = 0, most = 0, ours = stage->latency;
     gst_query_parse_latency(query, &live, &least, &most);
     gst_query_set_latency(query, live, least + ours,
                           GST_CLOCK_TIME_IS_VALID(most) ? most + ours : most);
@@ -172,14 +172,14 @@ static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
 }
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
-  SinoStage *self = (SinoStage *)element;
-  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !sino_link_check(self->link))
+  SinoStage *stage = (SinoStage *)element;
+  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !sino_link_check(stage->link))
     return GST_STATE_CHANGE_FAILURE;
   GstStateChangeReturn result = parent_class->change_state(element, change);
   if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
-    end_observation(self);
-    sino_link_reset(self->link);
-    self->flow = GST_FLOW_OK;
+    end_observation(stage);
+    sino_link_reset(stage->link);
+    stage->flow = GST_FLOW_OK;
   }
   return result;
 }
@@ -198,23 +198,23 @@ static void class_init(gpointer klass, gpointer type) {
 }
 
 static void instance_init(GTypeInstance *instance, gpointer klass) {
-  SinoStage *self = (SinoStage *)instance;
-  self->type = ((StageClass *)klass)->type;
-  self->link = sino_link_new(GST_ELEMENT(self), &self->type->info);
-  self->state = self->link->state;
-  self->acquired = g_array_new(FALSE, FALSE, sizeof(Acquired));
+  SinoStage *stage = (SinoStage *)instance;
+  stage->type = ((StageClass *)klass)->type;
+  stage->link = sino_link_new(GST_ELEMENT(stage), &stage->type->info);
+  stage->state = stage->link->state;
+  stage->acquired = g_array_new(FALSE, FALSE, sizeof(Acquired));
 
   GstPad *sink_pad =
       gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "sink"), "sink");
   gst_pad_set_chain_function(sink_pad, chain);
   gst_pad_set_event_function(sink_pad, sink_event);
   gst_pad_set_query_function(sink_pad, sink_query);
-  gst_element_add_pad(GST_ELEMENT(self), sink_pad);
-  self->src_pad =
+  gst_element_add_pad(GST_ELEMENT(stage), sink_pad);
+  stage->src_pad =
       gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "src"), "src");
-  gst_pad_set_query_function(self->src_pad, src_query);
-  gst_pad_use_fixed_caps(self->src_pad);
-  gst_element_add_pad(GST_ELEMENT(self), self->src_pad);
+  gst_pad_set_query_function(stage->src_pad, src_query);
+  gst_pad_use_fixed_caps(stage->src_pad);
+  gst_element_add_pad(GST_ELEMENT(stage), stage->src_pad);
 }
 
 gboolean sino_stage_register(GstPlugin *plugin, const SinoStageType *type) {

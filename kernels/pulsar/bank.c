@@ -188,6 +188,6 @@ SinoOrbit sino_template_orbit(const SinoTemplate *track, const SinoDpsShape *sha
   double middle_s = 0.5 * (double)shape->rows * shape->row_s;
   return (SinoOrbit){.f0_hz = centre * shape->bin_hz / harmonic,
                      .pb_s = 2 * SINO_PI / rate,
-                     .a1_lts = hypot(track->p, track->q) / (centre * rate),
-                     .tasc_s = middle_s - atan2(-track->q, -track->p) / rate};
+                     .a1_lts = hypotf(track->p, track->q) / (centre * rate),
+                     .tasc_s = middle_s - atan2f(-track->q, -track->p) / rate};
 }

@@ -125,8 +125,8 @@ static bool gather(SinoQueue *queue, const SinoHoughStretch *stretch, SinoError 
       sum_harmonics(stretch, i / runs, i % runs * RUN);
     float *table = malloc(stretch->tracks.entries * sizeof *table);
     ok = table != NULL;
-    size_t grain = stretch->tracks.slots < 1000 ? 64 : 1;
-#pragma omp for schedule(dynamic, grain)
+
+#pragma omp for schedule(dynamic, stretch->tracks.slots < 1000 ? 64 : 1)
     for (size_t tile = 0; tile < stretch->bins; tile += TILE)
       if (table)
         gather_tile(stretch, tile, table);

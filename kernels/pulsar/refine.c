@@ -57,11 +57,12 @@ static bool find_fundamental(SinoBands *bands, const SinoZapList *zaps, SinoOrbi
   const double clear_power = 12;
   Comb comb;
   for (size_t i = 0; i < SINO_COUNT(PRIMES); i++)
-    for (;; orbit->f0_hz *= PRIMES[i]) {
+    for (;;) {
       if (!measure_comb(bands, zaps, orbit, PRIMES[i], &comb, error))
         return false;
       if (comb.gaps_filled || comb.strongest_multiple < clear_power)
         break;
+      orbit->f0_hz *= PRIMES[i];
     }
   for (size_t i = 0; i < SINO_COUNT(PRIMES); i++)
     for (SinoOrbit lower = *orbit;; *orbit = lower) {

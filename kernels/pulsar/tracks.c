@@ -76,8 +76,8 @@ static size_t choose_group_rows(const SinoBank *bank, size_t rows) {
   for (size_t group_rows = MAX_GROUP_ROWS; group_rows > 2; group_rows /= 2) {
     if (group_rows > rows || bank->count < 50 * group_rows * group_rows)
       continue;
-    double squares = 0, tried = 0;
-    for (size_t i = 0; i < bank->count; i += stride, tried++)
+    double squares = 0, tried = (double)sino_divide_up(bank->count, stride);
+    for (size_t i = 0; i < bank->count; i += stride)
       squares += fit_track(&bank->templates[i], rows, group_rows, pieces);
     if (squares <= MAX_ERROR_BINS * MAX_ERROR_BINS * tried)
       return group_rows;

@@ -44,7 +44,7 @@ bool on_gpu(void);
 void *host_array(size_t count, size_t item_bytes);
 void *device_array(size_t count, size_t item_bytes);
 void *to_device(const void *host, size_t count, size_t item_bytes);
-void *to_host(const void *device, size_t count, size_t item_bytes);
+void *to_host(const void *memory, size_t count, size_t item_bytes);
 
 /* Every test draws the same numbers on every run. */
 double draw_uniform(double low, double high);

@@ -67,7 +67,7 @@ static void check_floats(SinoCorrectSettings settings, const float *frame, const
 
 static void bad_pixels_are_clamped_and_counted(void **state) {
   const float frame[] = {50, 0, -3, NAN, INFINITY, 1e6f};
-  double most = -log(SINO_MIN_TRANSMISSION);
+  double most = -logf(SINO_MIN_TRANSMISSION);
   check_floats((SinoCorrectSettings){6, SINO_PIXEL_F32, false, 1, 100}, frame,
                (double[]){M_LN2, most, most, 0, 0, -log(1e4)}, 4);
   check_floats((SinoCorrectSettings){6, SINO_PIXEL_F32, false, 1, 0}, frame, (double[6]){0}, 6);

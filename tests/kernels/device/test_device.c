@@ -24,8 +24,8 @@ static void floats_round_to_the_nearest_even_half(void **state) {
 static void quick_functions_agree_with_libm(void **state) {
   for (int i = 0; i < 10000; i++) {
     float power = (float)draw_uniform(-20, 20), value = expf(power);
-    assert_near(sino_quick_log(value), log(value), 3e-6);
-    assert_near(sino_quick_exp(power) / exp(power), 1, 6e-6);
+    assert_near(sino_quick_log(value), log((double)value), 3e-6);
+    assert_near(sino_quick_exp(power) / exp((double)power), 1, 6e-6);
   }
 }
 

@@ -48,7 +48,7 @@ static void amplitudes_are_the_fourier_sums_over_the_noise(void **state) {
       double gain = 0;
       for (size_t bin = start; bin < start + 20; bin++) {
         const float *value = amplitudes + 2 * (row * shape.bins + bin);
-        double power = pow(hypot(value[0], value[1]), 2);
+        double power = pow(hypotf(value[0], value[1]), 2);
         double exact =
             sino_reference_power(series + first, length, (double)bin * shape.bin_hz * TSAMP_S);
         gain = bin == start ? power / exact : gain;

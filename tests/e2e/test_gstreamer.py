@@ -74,7 +74,8 @@ def test_only_the_volume_returns_to_the_host_in_a_reconstruction(backend):
 @pytest.mark.launch
 def test_an_element_that_reads_on_the_host_is_served_and_counted(backend, filterbank_bytes):
     launch(
-        f"sinoradiosrc input=in.fil backend={backend} ! sinoclean ! sinodedisperse dm=50 ! tee name=t "
+        f"sinoradiosrc input=in.fil backend={backend} ! sinoclean "
+        "! sinodedisperse dm=50 ! tee name=t "
         "! sinodps ! sinohough a1-max=0 ! sinorefine ! sinofilesink out=out "
         "t. ! filesink location=series async=false"
     )
@@ -96,7 +97,8 @@ def test_an_element_that_reads_on_the_host_is_served_and_counted(backend, filter
 def test_the_preview_takes_the_format_that_a_sink_wants(backend, caps, frame_bytes):
     write_scan("in.h5", np.arange(180.0))
     launch(
-        f"sinoctsrc input=in.h5 backend={backend} ! sinocorrect ! sinowindow hop=45 ! sinopreview ! "
+        f"sinoctsrc input=in.h5 backend={backend} ! sinocorrect "
+        "! sinowindow hop=45 ! sinopreview ! "
         f"{caps} ! filesink location=video sync=true"
     )
     frames = np.fromfile("video", "u1").reshape(4, frame_bytes)
@@ -107,7 +109,10 @@ def test_the_preview_takes_the_format_that_a_sink_wants(backend, caps, frame_byt
 @pytest.mark.launch
 def test_two_graphs_in_one_pipeline_are_two_jobs():
     write_scan("in.h5", np.arange(180.0))
-    graph = "sinoctsrc input=in.h5 ! sinocorrect ! sinowindow ! sinoreconstruct size={0} ! sinofilesink out={0} "
+    graph = (
+        "sinoctsrc input=in.h5 ! sinocorrect ! sinowindow "
+        "! sinoreconstruct size={0} ! sinofilesink out={0} "
+    )
     launch(graph.format(20) + graph.format(30))
     assert [tifffile.imread(f"{size}/volume.tif").shape[-1] for size in (20, 30)] == [20, 30]
 
@@ -115,7 +120,8 @@ def test_two_graphs_in_one_pipeline_are_two_jobs():
 @pytest.mark.launch
 def test_a_bad_property_stops_the_graph_and_is_named():
     done = launch(
-        "sinoradiosrc input=x ! sinoclean ! sinodedisperse ! sinodps ! sinohough spin=fast ! fakesink",
+        "sinoradiosrc input=x ! sinoclean ! sinodedisperse ! sinodps "
+        "! sinohough spin=fast ! fakesink",
         status=255,
     )
     assert "spin: expected" in done.stderr

@@ -115,7 +115,8 @@ def test_noise_with_a_dropout_gives_nothing(backend):
 
 def test_the_simulator_writes_what_its_truth_says():
     sinoflow(
-        "simulate pulsar in.fil --f0 31.7 --pb 500 --a1 0.05 --samples 262144 --nchans 4 --dm 40 --snr 100"
+        "simulate pulsar in.fil --f0 31.7 --pb 500 --a1 0.05 --samples 262144 "
+        "--nchans 4 --dm 40 --snr 100"
     )
     truth = json.loads(Path("in.fil.truth.json").read_text())
     pulsar = Pulsar(

@@ -5,14 +5,17 @@
 
 #include <glib-unix.h>
 
-enum { TICK_MS = 100 };
+enum {
+  TICK_MS = 100,
+  ECHO_US = 1000000, /* timeout(1) and others signal a process and then its group */
+};
 
 typedef struct {
   SinoRun *run;
   GstElement *graph;
   GMainLoop *loop;
   SinoJob *job;
-  gint64 started_us;
+  gint64 started_us, interrupted_us;
   guint signals[2];
   char *endpoint;
   SinoError failure; /* the first */
@@ -25,16 +28,20 @@ static void stop_catching_signals(Runner *runner) {
 
 static gboolean on_signal(gpointer data) {
   Runner *runner = data;
-  stop_catching_signals(runner);
+  if (runner->run->interrupted)
+    return G_SOURCE_CONTINUE;
   sino_progress_erase();
   g_printerr("sinoflow: finishing with what was read. Interrupt again to abandon it.\n");
   runner->run->interrupted = true;
+  runner->interrupted_us = g_get_monotonic_time();
   gst_element_send_event(runner->graph, gst_event_new_eos());
-  return G_SOURCE_REMOVE;
+  return G_SOURCE_CONTINUE;
 }
 
 static gboolean on_tick(gpointer data) {
   Runner *runner = data;
+  if (runner->run->interrupted && g_get_monotonic_time() - runner->interrupted_us > ECHO_US)
+    stop_catching_signals(runner);
   if (runner->job)
     sino_progress_draw(runner->job, 1e-6 * (double)(g_get_monotonic_time() - runner->started_us));
   return G_SOURCE_CONTINUE;
@@ -113,8 +120,8 @@ bool sino_run(SinoRun *run, SinoError *error) {
   runner.signals[0] = g_unix_signal_add(SIGINT, on_signal, &runner);
   runner.signals[1] = g_unix_signal_add(SIGTERM, on_signal, &runner);
   play(&runner, bus);
-  stop_catching_signals(&runner);
   gst_element_set_state(graph, GST_STATE_NULL);
+  stop_catching_signals(&runner);
 
   g_clear_pointer(&runner.job, sino_job_unref);
   g_free(runner.endpoint);

@@ -13,5 +13,6 @@ typedef struct {
   bool began, interrupted;
 } SinoRun;
 
-/* The first SIGINT or SIGTERM ends the input, and the graph then drains. A second one kills. */
+/* The first SIGINT or SIGTERM ends the input, and the graph then drains. A second later, another
+ * kills. */
 bool sino_run(SinoRun *run, SinoError *error);

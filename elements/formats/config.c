@@ -49,7 +49,9 @@ static bool read_key(Reader *reader, char *line, SinoError *error) {
                        sino_job_name(reader->kind));
   if (reader->settings->at[index].given)
     return SINO_REFUSE(error, "%s is given twice.", name);
-  return sino_options_set(reader->settings, (size_t)index, value, error);
+  g_autofree char *in_home =
+      g_str_has_prefix(value, "~/") ? g_strconcat(g_get_home_dir(), value + 1, NULL) : NULL;
+  return sino_options_set(reader->settings, (size_t)index, in_home ? in_home : value, error);
 }
 
 bool sino_config_read(const char *path, SinoJobKind *kind, SinoOptions *settings,

@@ -18,7 +18,8 @@ struct SinoCtReader {
   GArray *angles_rad;
   size_t promised;
   SinoFrameKind kind; /* being read */
-  size_t next;
+  size_t next;        /* frame in the file */
+  size_t given, blank;
 };
 
 static bool is_blank(const SinoStack *stack, bool *blank, SinoError *error) {
@@ -28,9 +29,7 @@ static bool is_blank(const SinoStack *stack, bool *blank, SinoError *error) {
     return true;
   float *frame = sino_calloc(pixels, sizeof *frame, error);
   bool ok = frame && sino_stack_read(stack, 0, 1, SINO_PIXEL_F32, frame, error);
-  *blank = true;
-  for (size_t i = 0; ok && i < pixels; i++)
-    *blank = *blank && frame[i] == 0;
+  *blank = ok && sino_frame_is_blank(frame, pixels, SINO_PIXEL_F32);
   free(frame);
   return ok;
 }
@@ -158,6 +157,10 @@ static bool read_angles(SinoCtReader *reader, const SinoOptions *settings, hid_t
   if (ct->angle_span_deg < DOUBTFUL_SPAN_DEG)
     sino_warn(warnings, "%s: the angles span only %.3g degrees. Are they really in radians?", path,
               ct->angle_span_deg);
+  else if (ct->angle_span_deg * (double)ct->views / (double)(ct->views - 1) < 175)
+    sino_warn(warnings,
+              "%s: the angles span %.3g degrees, short of a half turn. Slices will be streaked.",
+              path, ct->angle_span_deg);
   return true;
 }
 
@@ -215,30 +218,73 @@ const SinoStream *sino_ct_stream(const SinoCtReader *reader) {
   return &reader->stream;
 }
 
+/* Reads the next frames of the file, and moves on to the next kind when it must. */
+static bool read_stored(SinoCtReader *reader, void *pixels, size_t *count, GPtrArray *warnings,
+                        SinoError *error) {
+  while (reader->kind != SINO_FRAME_VIEW && reader->next == reader->stacks[reader->kind].frames)
+    reader->kind++, reader->next = reader->given = 0;
+  SinoStack *stack = &reader->stacks[reader->kind];
+  *count = MIN(*count, stack->frames - reader->next);
+  while (*count && !sino_stack_read(stack, reader->next, *count, reader->stream.ct.pixel_type,
+                                    pixels, error)) {
+    if (reader->kind != SINO_FRAME_VIEW || (*count == 1 && reader->next == 0))
+      return false;
+    *count /= 2; /* keep what comes before the damage */
+    if (!*count) {
+      sino_warn(warnings, "%s The views before it are used.", error->message);
+      stack->frames = reader->next;
+    }
+  }
+  return true;
+}
+
+/* Closes up the frames, and the views' angles, over any that were never filled in. */
+static size_t drop_blanks(SinoCtReader *reader, guint8 *frames, size_t count) {
+  const SinoCtStream *ct = &reader->stream.ct;
+  size_t pixels = (size_t)ct->rows * (size_t)ct->columns,
+         bytes = pixels * sino_pixel_bytes(ct->pixel_type), kept = 0;
+  double *angles = (double *)reader->angles_rad->data;
+  for (size_t i = 0; i < count; i++) {
+    if (reader->kind != SINO_FRAME_DARK &&
+        sino_frame_is_blank(frames + i * bytes, pixels, ct->pixel_type))
+      continue;
+    if (kept < i)
+      memcpy(frames + kept * bytes, frames + i * bytes, bytes);
+    if (reader->kind == SINO_FRAME_VIEW)
+      angles[reader->given + kept] = angles[reader->next + i];
+    kept++;
+  }
+  reader->next += count;
+  reader->blank += count - kept;
+  return kept;
+}
+
 bool sino_ct_read(SinoCtReader *reader, void *pixels, size_t capacity, SinoFrames *frames,
                   GPtrArray *warnings, SinoError *error) {
   g_autoptr(SinoHdf5Lock) G_GNUC_UNUSED lock = sino_hdf5_lock();
-  while (reader->kind != SINO_FRAME_VIEW && reader->next == reader->stacks[reader->kind].frames)
-    reader->kind++, reader->next = 0;
-  SinoStack *stack = &reader->stacks[reader->kind];
-  bool views = reader->kind == SINO_FRAME_VIEW;
-  *frames = (SinoFrames){reader->kind, reader->next, MIN(capacity, stack->frames - reader->next),
-                         views ? &g_array_index(reader->angles_rad, double, reader->next) : NULL};
-  SinoPixelType type = reader->stream.ct.pixel_type;
-  while (frames->count &&
-         !sino_stack_read(stack, frames->first, frames->count, type, pixels, error)) {
-    if (!views || (frames->count == 1 && frames->first == 0))
+  size_t stored = 0, kept = 0;
+  do {
+    stored = capacity;
+    if (!read_stored(reader, pixels, &stored, warnings, error))
       return false;
-    frames->count /= 2; /* keep what comes before the damage */
-    if (!frames->count) {
-      sino_warn(warnings, "%s The views before it are used.", error->message);
-      stack->frames = frames->first;
+    kept = drop_blanks(reader, pixels, stored);
+    const SinoStack *stack = &reader->stacks[reader->kind];
+    if (reader->next == stack->frames && !reader->given && !kept)
+      return SINO_REFUSE(error, "%s holds nothing but zeros or NaNs.", stack->name);
+    if (reader->next == stack->frames && reader->blank) {
+      sino_warn(warnings, "%s: %zu frames of only zeros or NaNs are left out.", stack->name,
+                reader->blank);
+      reader->blank = 0;
     }
-  }
-  reader->next += frames->count;
+  } while (stored && !kept);
+  *frames = (SinoFrames){reader->kind, reader->given, kept,
+                         reader->kind == SINO_FRAME_VIEW
+                             ? &g_array_index(reader->angles_rad, double, reader->given)
+                             : NULL};
+  reader->given += kept;
   return true;
 }
 
 size_t sino_ct_lost(const SinoCtReader *reader) {
-  return reader->promised - reader->next;
+  return reader->promised - reader->given;
 }

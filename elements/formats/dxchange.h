@@ -18,8 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoCtReader, sino_ct_close)
 
 const SinoStream *sino_ct_stream(const SinoCtReader *reader);
 
-/* Reads up to `capacity` frames of one kind: darks, then flats, then views. Views that cannot be
- * read end the scan, with a warning. */
+/* Reads up to `capacity` frames of one kind: darks, then flats, then views. Blank flats and views
+ * are left out, and views that cannot be read end the scan, each with a warning. */
 bool sino_ct_read(SinoCtReader *reader, void *pixels, size_t capacity, SinoFrames *frames,
                   GPtrArray *warnings, SinoError *error);
 

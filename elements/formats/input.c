@@ -138,7 +138,7 @@ bool sino_input_identify(SinoInput *input, SinoFileKind *kind, const char **what
     SinoFileKind kind;
     const char *what;
   } kinds[] = {
-      {"\x0c\0\0\0HEADER_START", 16, SINO_FILE_SIGPROC, "a SIGPROC file"},
+      {SINO_SIGPROC_START, 16, SINO_FILE_SIGPROC, "a SIGPROC file"},
       {"\0\0\0\x0cHEADER_START", 16, SINO_FILE_FOREIGN, "a big-endian SIGPROC file"},
       {"\x89HDF\r\n\x1a\n", 8, SINO_FILE_HDF5, "an HDF5 file"},
       {"SIMPLE  =", 9, SINO_FILE_FOREIGN, "a FITS file"},

@@ -30,6 +30,8 @@ void sino_input_skip(SinoInput *input, size_t length);
 bool sino_input_read(SinoInput *input, void *to, size_t capacity, size_t unit, size_t *length,
                      SinoError *error);
 
+#define SINO_SIGPROC_START "\x0c\0\0\0HEADER_START"
+
 typedef enum { SINO_FILE_OTHER, SINO_FILE_SIGPROC, SINO_FILE_HDF5, SINO_FILE_FOREIGN } SinoFileKind;
 
 /* Tells a file's kind from its first bytes. `what` describes it, or is NULL for SINO_FILE_OTHER. */

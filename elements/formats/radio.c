@@ -12,6 +12,8 @@ struct SinoRadioReader {
   SinoStream stream;
   SinoSigprocDoubts doubts;
   uint64_t promised, taken;
+  guint8 tail[sizeof SINO_SIGPROC_START - 2]; /* the last bytes read */
+  bool met_header;
   size_t spare_bits; /* after the last whole spectrum */
 };
 
@@ -246,6 +248,20 @@ const SinoStream *sino_radio_stream(const SinoRadioReader *reader) {
   return &reader->stream;
 }
 
+/* Returns how many of these bytes come before another file's header, as after `cat a.fil b.fil`. */
+static size_t before_next_header(SinoRadioReader *reader, const guint8 *bytes, size_t length) {
+  const size_t keep = sizeof reader->tail;
+  guint8 seam[2 * sizeof reader->tail] = {0};
+  memcpy(seam, reader->tail, keep);
+  memcpy(seam + keep, bytes, MIN(keep, length));
+  const guint8 *found = memmem(seam, sizeof seam, SINO_SIGPROC_START, keep + 1)
+                            ? bytes
+                            : memmem(bytes, length, SINO_SIGPROC_START, keep + 1);
+  memcpy(reader->tail, length < keep ? seam + length : bytes + length - keep, keep);
+  reader->met_header = found != NULL;
+  return found ? (size_t)(found - bytes) : length;
+}
+
 bool sino_radio_read(SinoRadioReader *reader, void *raw, size_t capacity, size_t *spectra,
                      GPtrArray *warnings, SinoError *error) {
   const SinoRadioStream *radio = &reader->stream.radio;
@@ -253,10 +269,18 @@ bool sino_radio_read(SinoRadioReader *reader, void *raw, size_t capacity, size_t
   if (radio->spectra)
     capacity = MIN(capacity, radio->spectra - reader->taken);
   /* Whole stretches, so that a pause in a pipe does not move those after it. */
-  if (!sino_input_read(reader->input, raw, sino_divide_up(capacity * bits, 8),
+  if (!reader->met_header &&
+      !sino_input_read(reader->input, raw, sino_divide_up(capacity * bits, 8),
                        SINO_CLEAN_STRETCH * bits / 8, &length, error))
     return false;
+  if (length)
+    length = before_next_header(reader, raw, length);
   *spectra = MIN(8 * length / bits, capacity);
+  if (reader->met_header && !*spectra)
+    return SINO_REFUSE(error,
+                       "%s: a second SIGPROC header comes after sample %" G_GUINT64_FORMAT
+                       ", and the search ends there. Give each file its own run.",
+                       reader->stream.name, reader->taken);
   reader->taken += *spectra;
   reader->spare_bits = length ? 8 * length % bits : reader->spare_bits;
   if (!*spectra && !g_cancellable_is_cancelled(reader->cancel)) {

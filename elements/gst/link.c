@@ -122,7 +122,7 @@ static void join(SinoLink *link, SinoJob *job, GstAllocator *allocator) {
   link->job = sino_job_ref(job);
   gst_object_replace((GstObject **)&link->allocator, GST_OBJECT(allocator));
   GST_OBJECT_LOCK(link->element);
-  sino_options_merge(sino_job_settings(job), link->options);
+  sino_job_join(job, link->info->name, link->info->owner, link->options);
   GST_OBJECT_UNLOCK(link->element);
 }
 

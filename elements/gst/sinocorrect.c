@@ -24,6 +24,17 @@ static float scale_for(GstBuffer *buffer, SinoPixelType type) {
   return largest > 1e-30f ? ldexpf(16, -ilogbf(largest)) : 1;
 }
 
+/* Looks at the first views, so that a scan that cannot work stops at once. */
+static bool check_usable(SinoStage *stage, size_t pixels, SinoError *error) {
+  uint64_t clamped = 0;
+  return sino_correct_clamped(((State *)stage->state)->correct, &clamped, error) &&
+         (clamped <= pixels - pixels / 20 ||
+          SINO_REFUSE(error,
+                      "%s: nearly every view's or flat's pixel is no brighter than the dark. Check "
+                      "those frames, or give --values attenuation.",
+                      stage->observation->stream.name));
+}
+
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   const SinoCtStream *ct = &stage->observation->stream.ct;
@@ -47,6 +58,7 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
       sino_stage_write(stage, tag->count * pixels * sizeof(SinoHalf),
                        stage->plan->block * pixels * sizeof(SinoHalf), &output, error);
   return attenuation && sino_correct_run(state->correct, frames, tag->count, attenuation, error) &&
+         (tag->first || check_usable(stage, tag->count * pixels, error)) &&
          sino_stage_push(stage, g_steal_pointer(&output), &scaled);
 }
 

@@ -10,6 +10,7 @@ typedef struct {
   SinoTracker *tracker;
   SinoBands *bands;
   size_t band_samples;
+  bool has_doubted;
   const SinoTag *window; /* being sifted */
   SinoPulsar pulsars[SINO_MAX_PULSARS];
 } State;
@@ -54,6 +55,15 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
   if (found == SINO_MAX_PULSARS)
     sino_warn(warnings, "a window holds %d signals or more. Only that many are reported.",
               SINO_MAX_PULSARS);
+  for (const SinoPulsar *pulsar = state->pulsars; pulsar < state->pulsars + found; pulsar++)
+    if (pulsar->is_doubtful && pulsar->kind != SINO_ORBIT_NONE && !state->has_doubted) {
+      sino_warn(warnings,
+                "no circular orbit within the bounds fits the signal at %.4f Hz well. It may be "
+                "eccentric, or need a wider --pb, --a1-max or --companion-max.",
+                sino_orbit_frequency_hz(&pulsar->fit.orbit,
+                                        0.5 * (double)tag->count * stage->plan->seconds_each));
+      state->has_doubted = true;
+    }
   sino_link_warn(stage->link, warnings);
 
   g_autoptr(GPtrArray) reports =

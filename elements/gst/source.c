@@ -87,17 +87,30 @@ static bool read_block(Source *self, GstBuffer **result, GPtrArray *warnings, Si
   return true;
 }
 
+static GstFlowReturn end_early(Source *self, GPtrArray *warnings) {
+  if (self->flushing)
+    return GST_FLOW_FLUSHING;
+  if (self->link->observation) {
+    sino_warn(warnings, "%s was interrupted. The results are of what had been read.",
+              self->link->observation->stream.name);
+    sino_link_warn(self->link, warnings);
+  }
+  return GST_FLOW_EOS;
+}
+
 static GstFlowReturn create(GstPushSrc *source, GstBuffer **buffer) {
   Source *self = (Source *)source;
   g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
   SinoError error = {SINO_ERROR_SYSTEM, "cannot map a block for reading."};
   *buffer = NULL;
+  bool ok = g_cancellable_is_cancelled(self->cancel) ||
+            ((self->link->observation || begin(self, warnings, &error)) &&
+             read_block(self, buffer, warnings, &error));
+  if (*buffer)
+    return GST_FLOW_OK;
   if (g_cancellable_is_cancelled(self->cancel))
-    return self->flushing ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
-  if ((self->link->observation || begin(self, warnings, &error)) &&
-      read_block(self, buffer, warnings, &error))
-    return *buffer ? GST_FLOW_OK : GST_FLOW_EOS;
-  if (!g_cancellable_is_cancelled(self->cancel))
+    return end_early(self, warnings);
+  if (!ok)
     sino_link_fail(self->link, &error);
   return GST_FLOW_EOS; /* not an error: what was read is still searched, and saved */
 }

@@ -6,6 +6,7 @@ enum { SUMMARY_VERSION = 1, MAX_WARNINGS = 100 };
 
 struct SinoJob {
   SinoOptions *settings;
+  unsigned owners; /* that have joined */
   SinoDevice *device;
   gint64 started_us;
   atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
@@ -64,8 +65,25 @@ SinoOptions *sino_job_settings(SinoJob *job) {
   return job->settings;
 }
 
+void sino_job_join(SinoJob *job, const char *element, unsigned owner, const SinoOptions *options) {
+  unsigned again = owner & job->owners & ~(unsigned)SINO_OF_SINKS;
+  for (size_t i = 0; i < options->count; i++)
+    if ((options->specs[i].owners & again) &&
+        g_strcmp0(options->at[i].text, job->settings->at[i].text) != 0)
+      sino_error_set(
+          &job->failure, SINO_ERROR_INPUT,
+          "two %s elements differ in %s, but a source has one plan. Give each its own source.",
+          element, options->specs[i].name);
+  job->owners |= owner;
+  sino_options_merge(job->settings, options);
+}
+
 SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
                                 SinoError *error) {
+  if (job->failure.status != SINO_OK) {
+    *error = job->failure;
+    return NULL;
+  }
   if (!job->device)
     job->device = sino_device_open((SinoBackend)job->settings->at[SINO_SET_BACKEND].value, error);
   if (!job->device)

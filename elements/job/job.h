@@ -38,6 +38,10 @@ void sino_job_unref(SinoJob *job);
 /* These may change only before the first observation. */
 SinoOptions *sino_job_settings(SinoJob *job);
 
+/* Adds the options of an element. Sinks use their own, but there is one plan for the rest: two
+ * elements of one kind must agree, or the job will refuse to begin. */
+void sino_job_join(SinoJob *job, const char *element, unsigned owner, const SinoOptions *options);
+
 /* Opens the device if need be, and plans a new observation. The caller owns the reference. */
 SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
                                 SinoError *error);

@@ -91,6 +91,9 @@ static bool check(const SinoOptionSpec *spec, const char *text, SinoOptionValue 
   if (value->high < value->value)
     return SINO_REFUSE(error, "%s: the range \"%.80s\" runs backwards. Write LOW:HIGH.", spec->name,
                        text);
+  if (spec->type == SINO_OPTION_BYTES && value->value < spec->least)
+    return SINO_REFUSE(error, "%s: \"%.80s\" is only %.0f bytes. Give a unit, as in 512M or 4G.",
+                       spec->name, text, value->value);
   if (spec->type >= SINO_OPTION_INTEGER && (value->value < spec->least || value->high > spec->most))
     return SINO_REFUSE(error, "%s: \"%.80s\" is out of range. It must be from %.10g to %.10g.",
                        spec->name, text, spec->least, spec->most);

@@ -18,8 +18,9 @@ static bool choose_grid(SinoCtPlan *plan, const SinoOptions *settings, const Sin
   double size = sino_option_or(settings, SINO_SET_SIZE, ceil(columns / grid->voxel_pixels - 1e-6));
   if (size > SINO_MAX_BINS || M_SQRT2 * size * grid->voxel_pixels + 8 > SINO_MAX_BINS)
     return SINO_REFUSE(error,
-                       "a slice of %.0f voxels, %.3g pixels each, is too large. Lower --size.",
-                       size, grid->voxel_pixels);
+                       "--size and --voxel give a slice of %.0f voxels and %.0f pixels across. "
+                       "Both must be under %.0f.",
+                       size, size * grid->voxel_pixels, M_SQRT1_2 * SINO_MAX_BINS);
   grid->size = (int)fmax(size, 1);
 
   grid->center = sino_option_or(settings, SINO_SET_CENTER, 0.5 * (columns - 1));
@@ -29,6 +30,9 @@ static bool choose_grid(SinoCtPlan *plan, const SinoOptions *settings, const Sin
   if (!settings->at[SINO_SET_CENTER].given)
     sino_warn(warnings, "no --center was given, so the axis is taken to be the middle column, %g.",
               grid->center);
+  if (fmin(grid->center, columns - 1 - grid->center) < 0.25 * columns)
+    sino_warn(warnings, "the axis is near the detector's edge. Only what every view sees will have "
+                        "the right values.");
   return true;
 }
 
@@ -39,7 +43,7 @@ static size_t memory_bytes(const SinoPlan *plan, const SinoCtStream *ct) {
   size_t slice_bytes = (size_t)slab.grid.size * (size_t)slab.grid.size * sizeof(float);
   /* While the consumers hold one window, a second waits for them and a third is filling. */
   size_t held = SINO_MIN(plan->window + 2 * plan->hop + 2 * plan->block, ct->views + plan->block);
-  return 2 * plan->block_bytes * (SINO_QUEUED_BLOCKS + 2) + 2 * pixels * sizeof(float) +
+  return 2 * plan->block_bytes * (SINO_QUEUED_BLOCKS + 2) + 4 * pixels * sizeof(float) +
          held * pixels * sizeof(SinoHalf) + sino_fbp_bytes(&slab) + sino_fbp_bytes(&preview) +
          (2 * slab.max_slices + 1) * slice_bytes;
 }
@@ -63,6 +67,10 @@ bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream 
   if (plan->window > SINO_MAX_VIEWS)
     return SINO_REFUSE(error, "%s has %zu views, and a window holds at most %d. Give --window.",
                        stream->name, ct->views, SINO_MAX_VIEWS);
+
+  if (sino_option_or(settings, SINO_SET_WINDOW_VIEWS, 0) > (double)ct->views)
+    sino_warn(warnings, "%s has only %zu views, so --window is shortened to that.", stream->name,
+              ct->views);
 
   size_t pixels = (size_t)ct->rows * (size_t)ct->columns;
   plan->block =

@@ -110,12 +110,15 @@ static void warn_of_limits(const SinoPlan *plan, const SinoStream *stream, GPtrA
   const SinoLadder *ladder = plan->pulsar.ladder;
   const GArray *dms = plan->pulsar.dms;
   if (!ladder->rung_count)
-    sino_warn(warnings, "a window of %.3g s is too short for any frequency in --spin.",
+    sino_warn(warnings, "%.3g s of data are too few for any frequency in --spin.",
               (double)plan->window * plan->seconds_each);
   double dm = g_array_index(dms, double, dms->len - 1);
   if (stream->radio.spectra &&
-      sino_dispersion_sweep(&stream->radio.band, dm) > stream->radio.spectra)
-    sino_warn(warnings, "%s is shorter than the sweep of DM %g across its band.", stream->name, dm);
+      sino_dispersion_sweep(&stream->radio.band, dm) > stream->radio.spectra / 5)
+    sino_warn(warnings,
+              "%s: DM %g sweeps across the band for over a fifth of it, so its end is searched "
+              "with few channels.",
+              stream->name, dm);
 }
 
 bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
@@ -141,6 +144,10 @@ bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStr
   plan->pulsar.ladder = sino_ladder_new(&bounds, plan->window, tsamp_s, error);
   if (!plan->pulsar.ladder)
     return false;
+
+  if (!plan->pulsar.ladder->rung_count && plan->window != radio->spectra)
+    return SINO_REFUSE(error,
+                       "--window is too short for any frequency in --spin to turn four times.");
 
   plan->seconds_each = tsamp_s;
   plan->block = block_spectra(radio, bounds.dm_count);

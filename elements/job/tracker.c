@@ -73,6 +73,7 @@ static void describe_pulsar(const SinoObservation *observation, const SinoPulsar
   sino_json_number(record, "a1_err_lts", error.a1_lts);
   sino_json_number(record, "tasc_mjd", sino_mjd_after(start, start_s + orbit.tasc_s));
   sino_json_number(record, "tasc_err_s", error.tasc_s);
+  sino_json_number(record, "misfit", pulsar->fit.misfit);
   sino_json_number(record, "dm", g_array_index(dms, double, pulsar->candidate.dm_index));
   sino_json_number(record, "dm_err", dm_error(dms, pulsar->candidate.dm_index));
   sino_json_number(record, "folded_snr", pulsar->fold.snr);

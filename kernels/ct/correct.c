@@ -8,6 +8,14 @@ struct SinoCorrect {
   bool used[2];         /* whether a view has come since each reference's last frame */
 };
 
+bool sino_frame_is_blank(const void *frame, size_t pixels, SinoPixelType type) {
+  const SinoCorrectTask task = {.settings.type = type, .frames = frame};
+  for (size_t i = 0; i < pixels; i++)
+    if (sino_pixel_value(&task, i) != 0 && isfinite(sino_pixel_value(&task, i)))
+      return false;
+  return true;
+}
+
 SinoCorrect *sino_correct_create(SinoQueue *queue, const SinoCorrectSettings *settings,
                                  SinoError *error) {
   SinoCorrect *correct = sino_calloc(1, sizeof *correct, error);
@@ -19,7 +27,8 @@ SinoCorrect *sino_correct_create(SinoQueue *queue, const SinoCorrectSettings *se
   task->settings = *settings;
   task->clamped = sino_queue_alloc_copy(queue, &none, sizeof none, error);
   for (size_t kind = 0; kind < SINO_COUNT(task->means); kind++)
-    task->means[kind] = sino_device_alloc(queue->device, settings->pixels * sizeof(float), error);
+    task->means[kind] =
+        sino_device_alloc(queue->device, 2 * settings->pixels * sizeof(float), error);
   if (task->clamped && task->means[0] && task->means[1])
     return correct;
   sino_correct_destroy(correct);

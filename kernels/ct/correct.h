@@ -18,6 +18,9 @@ static inline size_t sino_pixel_bytes(SinoPixelType type) {
   return type == SINO_PIXEL_U16 ? sizeof(uint16_t) : sizeof(float);
 }
 
+/* Whether a frame in host memory has nothing but zeros and values that are not finite. */
+bool sino_frame_is_blank(const void *frame, size_t pixels, SinoPixelType type);
+
 typedef struct {
   size_t pixels; /* in a frame */
   SinoPixelType type;
@@ -28,13 +31,13 @@ typedef struct {
 
 typedef struct SinoCorrect SinoCorrect;
 
-/* A plan holds two float frames on the device, and uses no workspace. */
+/* A plan holds four float frames on the device, and uses no workspace. */
 SinoCorrect *sino_correct_create(SinoQueue *queue, const SinoCorrectSettings *settings,
                                  SinoError *error);
 void sino_correct_destroy(SinoCorrect *correct);
 
 /* Averages dark or flat frames, in device memory, into the reference of their kind. The first that
- * follow a view replace that reference. */
+ * follow a view replace that reference. Values that are not finite are left out. */
 bool sino_correct_add(SinoCorrect *correct, SinoFrameKind kind, const void *frames, size_t count,
                       SinoError *error);
 

@@ -13,7 +13,7 @@ typedef struct {
   SinoCorrectSettings settings;
   const void *frames;
   size_t count;
-  float *means[2];    /* by SinoFrameKind */
+  float *means[2];    /* by SinoFrameKind: each pixel's mean, and then each one's count */
   size_t averaged[2]; /* the frames in each */
   uint64_t *clamped;
 } SinoCorrectTask;
@@ -31,12 +31,16 @@ SINO_INLINE float sino_pixel_value(const SinoCorrectTask *task, size_t index) {
 }
 
 SINO_INLINE void sino_average_pixel(const SinoCorrectTask *task, SinoFrameKind kind, size_t pixel) {
-  size_t before = task->averaged[kind];
-  float mean = before ? task->means[kind][pixel] : 0;
-  for (size_t frame = 0; frame < task->count; frame++)
-    mean += (sino_pixel_value(task, frame * task->settings.pixels + pixel) - mean) /
-            (float)(before + frame + 1);
-  task->means[kind][pixel] = mean;
+  float *means = task->means[kind], *counts = means + task->settings.pixels;
+  float mean = task->averaged[kind] ? means[pixel] : 0,
+        count = task->averaged[kind] ? counts[pixel] : 0;
+  for (size_t frame = 0; frame < task->count; frame++) {
+    float value = sino_pixel_value(task, frame * task->settings.pixels + pixel);
+    if (fabsf(value) <= FLT_MAX)
+      mean += (value - mean) / ++count;
+  }
+  means[pixel] = mean;
+  counts[pixel] = count;
 }
 
 /* Adds 1 to `*clamped` if the value had to be changed. */

@@ -15,3 +15,10 @@ SINO_INLINE SinoComplex sino_complex_product(SinoComplex a, SinoComplex b) {
   SinoComplex product = {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
   return product;
 }
+
+SINO_INLINE SinoComplex sino_complex_sum(const SinoComplex *values, size_t first, size_t end) {
+  SinoComplex sum = {0, 0};
+  for (size_t i = first; i < end; i++)
+    sum.re += values[i].re, sum.im += values[i].im;
+  return sum;
+}

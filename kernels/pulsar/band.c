@@ -119,15 +119,43 @@ bool sino_bands_follow(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
   return ok;
 }
 
+/* How far from `hz`, in the direction `sign`, the power stays raised. */
+static bool raised_reach(SinoBands *bands, double hz, int sign, double most_hz, double *reach_hz,
+                         SinoError *error) {
+  enum { CHUNK = 64 };
+  const int raised = 33; /* of a chunk's bins above 1. Noise gives 24, and a line adds few */
+  double step_hz = CHUNK * bands->shape.bin_hz;
+  *reach_hz = 0;
+  for (int chunk = 0, quiet = 0; quiet < 2 + chunk / 4 && chunk * step_hz < most_hz; chunk++) {
+    double first = floor(hz / bands->shape.bin_hz) + sign * (chunk + 0.5) * CHUNK - 0.5 * CHUNK;
+    SinoComplex values[CHUNK];
+    if (first < 1 || first + CHUNK > (double)bands->shape.bins)
+      break;
+    if (!sino_queue_download(bands->queue, values, bands->amplitudes + (size_t)first, sizeof values,
+                             error))
+      return false;
+    int above = 0;
+    for (int i = 0; i < CHUNK; i++)
+      above += sino_power_of(values[i]) > 1;
+    quiet = above > raised ? 0 : quiet + 1;
+    *reach_hz = quiet ? *reach_hz : (chunk + 1) * step_hz;
+  }
+  *reach_hz = fmin(2 * *reach_hz, most_hz); /* and the tail that is too faint to measure */
+  return true;
+}
+
+bool sino_bands_grow(SinoBands *bands, SinoZap *range, double most_hz, SinoError *error) {
+  double below_hz = 0, above_hz = 0;
+  bool ok = raised_reach(bands, range->low_hz, -1, most_hz, &below_hz, error) &&
+            raised_reach(bands, range->high_hz, 1, most_hz, &above_hz, error);
+  *range = (SinoZap){range->low_hz - below_hz, range->high_hz + above_hz};
+  return ok;
+}
+
 double sino_segment_power(const SinoComplex *values, size_t points, size_t segments) {
   double total = 0;
-  for (size_t segment = 0; segment < segments; segment++) {
-    double re = 0, im = 0;
-    for (size_t i = segment * points / segments; i < (segment + 1) * points / segments; i++) {
-      re += values[i].re;
-      im += values[i].im;
-    }
-    total += re * re + im * im;
-  }
+  for (size_t i = 0; i < segments; i++)
+    total +=
+        sino_power_of(sino_complex_sum(values, i * points / segments, (i + 1) * points / segments));
   return total * (double)segments;
 }

@@ -42,6 +42,10 @@ bool sino_bands_follow(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
                        const SinoZapList *zaps, SinoComplex *values, size_t points,
                        SinoError *error);
 
+/* Widens `range` on each side for as long as the spectrum there stays clearly above noise, but by
+ * no more than `most_hz`. */
+bool sino_bands_grow(SinoBands *bands, SinoZap *range, double most_hz, SinoError *error);
+
 /* The total power of `segments` equal parts of such a series. Noise gives 1 for each part. */
 double sino_segment_power(const SinoComplex *values, size_t points, size_t segments);
 

@@ -1,7 +1,7 @@
 /* Turns raw spectra into channels of zero mean and unit noise.
  *
- * Each channel's level and noise follow a running average. A stretch that is constant or not
- * finite is lost data: it keeps its time and becomes exact zeros, which carry no weight in any
+ * Each channel's level and noise follow a running average. A constant stretch, or a sample that is
+ * not finite, is lost data: it keeps its time and becomes exact zeros, which carry no weight in any
  * later stage. */
 #pragma once
 
@@ -11,6 +11,9 @@ SINO_BEGIN_DECLS
 
 /* Lost data are recognised in stretches of this many spectra. */
 enum { SINO_CLEAN_STRETCH = 256 };
+
+/* In standard deviations. It is above nearly any real pulse, and bounds what a glitch can do. */
+#define SINO_CLEAN_CLIP 50.0f
 
 /* Raw order is time, product, channel. Samples under 8 bits fill a byte from its low bits. */
 typedef struct {

@@ -12,6 +12,7 @@ SINO_BEGIN_DECLS
 typedef struct {
   float mean;
   float deviation; /* 0 for lost data */
+  float count;     /* of its finite samples */
 } SinoStretch;
 
 /* A block is levelled along a line from the old averages to the new, so that it adds no step. */
@@ -63,52 +64,83 @@ SINO_INLINE size_t sino_stretch_length(const SinoCleanBlock *block, size_t stret
   return SINO_MIN((size_t)SINO_CLEAN_STRETCH, block->spectra - stretch * SINO_CLEAN_STRETCH);
 }
 
-/* From the sums of (sample - origin) and of its square. */
-SINO_INLINE SinoStretch sino_stretch_of(float origin, float sum, float squares, size_t length) {
-  float offset = sum / (float)length, variance = squares / (float)length - offset * offset;
-  SinoStretch stretch = {origin + offset, 0};
+SINO_INLINE bool sino_is_finite(float sample) {
+  return fabsf(sample) <= FLT_MAX;
+}
+
+/* From the sums of (sample - origin) and of its square, over `count` finite samples. */
+SINO_INLINE SinoStretch sino_stretch_of(float origin, float sum, float squares, float count) {
+  float offset = sum / count, variance = squares / count - offset * offset;
+  SinoStretch stretch = {origin + offset, 0, count};
   if (variance > 0 && variance <= FLT_MAX)
     stretch.deviation = sqrtf(variance);
   return stretch;
 }
 
-/* Whether a stretch counts. The neighbours of a lost one do not, since a loss starts and ends
- * inside them. A block's short last stretch may be constant by chance, and spoils no other. */
+/* A loss starts and ends inside the stretches beside it. A block's short last stretch may be
+ * constant by chance, and casts no doubt on the one before. */
+SINO_INLINE bool sino_is_beside_loss(const SinoCleanBlock *block, const SinoStretch *stretch,
+                                     size_t i) {
+  bool whole_next = (i + 2) * SINO_CLEAN_STRETCH <= block->spectra;
+  return (i > 0 && stretch[i - 1].deviation == 0) || (whole_next && stretch[i + 1].deviation == 0);
+}
+
+/* One that is beside a loss counts only if its level is the channel's, as it does in sparse counts.
+ */
 SINO_INLINE bool sino_stretch_counts(const SinoCleanBlock *block, size_t channel, size_t i) {
   const SinoStretch *stretch = block->stretch + channel * block->stretches;
-  bool whole_next = (i + 2) * SINO_CLEAN_STRETCH <= block->spectra;
-  return stretch[i].deviation > 0 && (i == 0 || stretch[i - 1].deviation > 0) &&
-         (!whole_next || stretch[i + 1].deviation > 0);
+  const SinoChannelLevel *level = block->levels + channel;
+  return stretch[i].deviation > 0 && level->held > 0 &&
+         (!sino_is_beside_loss(block, stretch, i) ||
+          fabsf(stretch[i].mean - level->mean) < 0.5f * level->deviation);
+}
+
+/* The average of a channel's stretches, leaving out those with a spike, and if `wary`, those beside
+ * a loss. */
+SINO_INLINE SinoStretch sino_block_level(const SinoCleanBlock *block, const SinoStretch *stretch,
+                                         bool wary) {
+  SinoStretch average = {0, 0, 0};
+  float quietest = FLT_MAX;
+  for (int pass = 0; pass < 2; pass++)
+    for (size_t i = 0; i < block->stretches; i++) {
+      if (stretch[i].deviation == 0 || (wary && sino_is_beside_loss(block, stretch, i)))
+        continue;
+      if (2 * stretch[i].count > SINO_CLEAN_STRETCH)
+        quietest = SINO_MIN(quietest, stretch[i].deviation);
+      if (pass == 0 || stretch[i].deviation / 8 > quietest)
+        continue;
+      average.count += stretch[i].count;
+      float share = stretch[i].count / average.count;
+      average.mean += share * (stretch[i].mean - average.mean);
+      average.deviation += share * (stretch[i].deviation - average.deviation);
+    }
+  return average;
 }
 
 SINO_INLINE void sino_level_update(const SinoCleanBlock *block, size_t channel) {
   const SinoStretch *stretch = block->stretch + channel * block->stretches;
-  SinoChannelLevel level = block->levels[channel];
-  float mean = 0, deviation = 0;
-  size_t live = 0;
-  for (size_t i = 0; i < block->stretches; i++)
-    if (sino_stretch_counts(block, channel, i)) {
-      size_t length = sino_stretch_length(block, i);
-      live += length;
-      mean += (stretch[i].mean - mean) * ((float)length / (float)live);
-      deviation += (stretch[i].deviation - deviation) * ((float)length / (float)live);
-    }
-  level.masked += block->spectra - live;
-  level.old_mean = level.held > 0 ? level.mean : mean;
-  level.old_deviation = level.held > 0 ? level.deviation : deviation;
-  if (live) {
-    float share = (float)live / ((float)live + level.held);
-    level.mean += share * (mean - level.mean);
-    level.deviation += share * (deviation - level.deviation);
-    level.held = SINO_MIN(level.held + (float)live, block->memory_spectra);
+  SinoChannelLevel *level = block->levels + channel;
+  SinoStretch fresh = sino_block_level(block, stretch, true);
+  if (fresh.count == 0 && level->held == 0)
+    fresh = sino_block_level(block, stretch, false);
+  level->old_mean = level->held > 0 ? level->mean : fresh.mean;
+  level->old_deviation = level->held > 0 ? level->deviation : fresh.deviation;
+  if (fresh.count > 0) {
+    float share = fresh.count / (fresh.count + level->held);
+    level->mean += share * (fresh.mean - level->mean);
+    level->deviation += share * (fresh.deviation - level->deviation);
+    level->held = SINO_MIN(level->held + fresh.count, block->memory_spectra);
   }
-  block->levels[channel] = level;
+  level->masked += block->spectra;
+  for (size_t i = 0; i < block->stretches; i++)
+    level->masked -= sino_stretch_counts(block, channel, i) ? (uint64_t)stretch[i].count : 0;
 }
 
 /* `along` runs from 0 to 1 through the block. */
 SINO_INLINE float sino_levelled(const SinoChannelLevel *level, float sample, float along) {
-  return (sample - level->old_mean - along * (level->mean - level->old_mean)) /
-         (level->old_deviation + along * (level->deviation - level->old_deviation));
+  float value = (sample - level->old_mean - along * (level->mean - level->old_mean)) /
+                (level->old_deviation + along * (level->deviation - level->old_deviation));
+  return sino_is_finite(sample) ? SINO_MIN(SINO_MAX(value, -SINO_CLEAN_CLIP), SINO_CLEAN_CLIP) : 0;
 }
 
 SINO_END_DECLS

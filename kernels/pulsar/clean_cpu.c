@@ -7,14 +7,18 @@ SINO_VECTORISED static void measure(const SinoCleanBlock *block, size_t stretch)
     float *samples = block->channels + channel * block->spectra + first;
     for (size_t i = 0; i < length; i++)
       samples[i] = sino_total_power(block, first + i, channel);
-    float origin = samples[0], sum = 0, squares = 0;
-#pragma omp simd reduction(+ : sum, squares)
+    float origin = 0, sum = 0, squares = 0, count = 0;
+    for (size_t i = 0; i < length && !sino_is_finite(origin = samples[i]);)
+      i++;
+#pragma omp simd reduction(+ : sum, squares, count)
     for (size_t i = 0; i < length; i++) {
-      sum += samples[i] - origin;
-      squares += (samples[i] - origin) * (samples[i] - origin);
+      float offset = sino_is_finite(samples[i]) ? samples[i] - origin : 0;
+      sum += offset;
+      squares += offset * offset;
+      count += sino_is_finite(samples[i]) ? 1.0f : 0.0f;
     }
     block->stretch[channel * block->stretches + stretch] =
-        sino_stretch_of(origin, sum, squares, length);
+        sino_stretch_of(origin, sum, squares, count);
   }
 }
 

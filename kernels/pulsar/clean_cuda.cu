@@ -19,18 +19,21 @@ static __global__ void measure(SinoCleanBlock block) {
 
   for (size_t row = warp; row < channels; row += WARPS) {
     size_t channel = first_channel + row;
-    float origin = tile[row][0], sum = 0, squares = 0;
+    float origin = 0, sum = 0, squares = 0, count = 0;
+    for (size_t i = 0; i < length && !sino_is_finite(origin = tile[row][i]);)
+      i++;
     for (size_t i = lane; i < length; i += WARP) {
       float sample = tile[row][i];
       block.channels[channel * block.spectra + first + i] = sample;
-      sum += sample - origin;
-      squares += (sample - origin) * (sample - origin);
+      if (sino_is_finite(sample))
+        sum += sample - origin, squares += (sample - origin) * (sample - origin), count += 1;
     }
     sum = warp_sum(sum);
     squares = warp_sum(squares);
+    count = warp_sum(count);
     if (lane == 0)
       block.stretch[channel * block.stretches + stretch] =
-          sino_stretch_of(origin, sum, squares, length);
+          sino_stretch_of(origin, sum, squares, count);
   }
 }
 

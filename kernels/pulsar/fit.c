@@ -130,15 +130,39 @@ static bool search(Fitter *fitter, SinoError *error) {
   return follow(fitter, &fitter->beam[0].motion, error);
 }
 
+/* The power in quadrature with each harmonic's mean phase, above that of noise, over the division
+ * of the window in which it is clearest. */
+static double stray_power(const Fitter *fitter) {
+  double most = 0;
+  for (size_t segments = 4; segments <= fitter->points; segments *= 2) {
+    double total = 0, noise = 0.5 * (double)(segments - 1) * fitter->harmonics;
+    for (int h = 0; h < fitter->harmonics; h++) {
+      const SinoComplex *values = fitter->values + (size_t)h * fitter->points;
+      SinoComplex mean = sino_complex_sum(values, 0, fitter->points);
+      for (size_t i = 0; i < segments; i++) {
+        SinoComplex part = sino_complex_sum(values, i * fitter->points / segments,
+                                            (i + 1) * fitter->points / segments);
+        total += pow(part.im * mean.re - part.re * mean.im, 2) / (sino_power_of(mean) + 1e-20) *
+                 (double)segments;
+      }
+    }
+    if (total - noise > 4 * sqrt(noise) + 5)
+      most = fmax(most, total - noise);
+  }
+  return most;
+}
+
 static void conclude(Fitter *fitter, SinoFit *fit) {
   const double nudge = 1e-3;
   const SinoMotion best = fitter->beam[0].motion;
   /* Power is the log likelihood, and falls by its own size times the variance of phase. */
-  double radians = 1 / sqrt(2 * weigh_harmonics(fitter, 1));
+  double excess = weigh_harmonics(fitter, 1), stray = stray_power(fitter);
+  double radians = sqrt((1 + 2 * stray) / (2 * excess));
   SinoMatrix steps = sino_motion_steps(&best, &fitter->request->bounds, fitter->span_s, 1,
                                        radians / (2 * SINO_PI * fitter->mean_harmonic));
   *fit = (SinoFit){.orbit = sino_motion_orbit(&best, fitter->span_s),
-                   .power = power_of(fitter, &best, 1)};
+                   .power = power_of(fitter, &best, 1),
+                   .misfit = stray / (stray + excess)};
   for (int j = 0; j < SINO_COORDINATES; j++) {
     SinoMotion near = best;
     for (int i = 0; i < SINO_COORDINATES; i++)

@@ -20,6 +20,9 @@ typedef struct {
   SinoOrbit error;        /* one standard deviation of each field */
   double middle_error_hz; /* of the frequency at the window's middle */
   double power;           /* summed over the harmonics, each of which noise gives 1 */
+  /* The share of the signal's power that strays from the orbit's phase, or 0 if noise explains
+   * that. The errors are widened by it. Fading and eclipses do not count. */
+  double misfit;
 } SinoFit;
 
 /* The same request always gives the same result. */

@@ -11,6 +11,9 @@
 #define ORBIT_MIN_POWER 14.0
 #define ORBIT_MIN_SHARE 0.03
 
+#define MEASURED_ORBITS 0.75
+#define MAX_MISFIT 0.02
+
 enum { POINTS = 16 };
 
 static const int PRIMES[] = {2, 3, 5, 7, 11, 13};
@@ -110,12 +113,19 @@ static bool fit_isolated(SinoBands *bands, SinoFitRequest request, bool topocent
   return sino_fit(bands, &request, fit, error);
 }
 
-static SinoOrbitKind judge(const SinoFit *binary, const SinoFit *isolated, double span_s) {
+static SinoOrbitKind judge(const SinoFit *binary, const SinoFit *isolated, double span_s,
+                           bool is_doubtful) {
   if (binary->power - isolated->power < fmax(ORBIT_MIN_POWER, ORBIT_MIN_SHARE * binary->power))
     return SINO_ORBIT_NONE;
   const SinoOrbit *orbit = &binary->orbit, *error = &binary->error;
   bool tight = error->pb_s < 0.1 * orbit->pb_s && error->a1_lts < 0.2 * orbit->a1_lts;
-  return tight && span_s > 0.5 * orbit->pb_s ? SINO_ORBIT_MEASURED : SINO_ORBIT_PARTIAL;
+  return tight && span_s > MEASURED_ORBITS * orbit->pb_s && !is_doubtful ? SINO_ORBIT_MEASURED
+                                                                         : SINO_ORBIT_PARTIAL;
+}
+
+static bool is_at_limit(const SinoOrbit *orbit, const SinoOrbitBounds *limits) {
+  return orbit->pb_s < 1.02 * limits->pb_low_s || orbit->pb_s > 0.98 * limits->pb_high_s ||
+         orbit->a1_lts > 0.97 * sino_orbit_a1_limit_lts(limits, orbit->pb_s);
 }
 
 bool sino_refine(SinoBands *bands, const SinoRefineSettings *settings,
@@ -136,7 +146,12 @@ bool sino_refine(SinoBands *bands, const SinoRefineSettings *settings,
   if (!sino_fit(bands, &request, &binary, error) ||
       !fit_isolated(bands, request, settings->topocentric, &binary.orbit, &isolated, error))
     return false;
-  pulsar->kind = judge(&binary, &isolated, sino_bands_span_s(bands));
+  double span_s = sino_bands_span_s(bands);
+  /* A sliver of an orbit wanders to the limits by itself, and that says nothing about them. */
+  bool pressed =
+      is_at_limit(&binary.orbit, &request.bounds) && binary.error.pb_s < 0.02 * binary.orbit.pb_s;
+  pulsar->is_doubtful = pressed || binary.misfit > MAX_MISFIT;
+  pulsar->kind = judge(&binary, &isolated, span_s, pulsar->is_doubtful);
   pulsar->fit = pulsar->kind == SINO_ORBIT_NONE ? isolated : binary;
   return sino_fold(bands, &pulsar->fit.orbit, settings->zaps, &pulsar->fold, error);
 }

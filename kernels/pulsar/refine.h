@@ -18,14 +18,15 @@ typedef struct {
 
 typedef enum {
   SINO_ORBIT_NONE,    /* nothing beyond what the observatory's own motion explains */
-  SINO_ORBIT_PARTIAL, /* accelerated, but period and size trade off */
+  SINO_ORBIT_PARTIAL, /* accelerated, but the orbit is not pinned down */
   SINO_ORBIT_MEASURED,
 } SinoOrbitKind;
 
 typedef struct {
   SinoCandidate candidate; /* the one that revealed it */
   SinoOrbitKind kind;
-  SinoFit fit; /* for SINO_ORBIT_NONE, its orbit is at most the observatory's */
+  bool is_doubtful; /* no circular orbit within bounds fits well */
+  SinoFit fit;      /* for SINO_ORBIT_NONE, its orbit is at most the observatory's */
   SinoFold fold;
 } SinoPulsar;
 

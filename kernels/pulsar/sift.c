@@ -1,4 +1,5 @@
 #include "pulsar/sift.h"
+#include "pulsar/footprint.h"
 #include "pulsar/significance.h"
 
 #include <math.h>
@@ -18,6 +19,7 @@ typedef struct {
   double span_s;
   size_t loaded_dm;
   SinoPulsar *pulsars;
+  SinoFootprint *footprints;
   size_t found;
   SinoZap zaps[MAX_ZAPS];
   SinoZapList zap_list;
@@ -67,31 +69,14 @@ static bool overlap(SinoZap a, SinoZap b) {
   return a.low_hz <= b.high_hz && b.low_hz <= a.high_hz;
 }
 
-/* Where one harmonic of a pulsar can pass for a signal, in a search of `rows` rows: its swing, the
- * sidebands of that, and the skirts that the window's ends give a strong line. */
-static SinoZap footprint(const Sifter *sifter, const SinoPulsar *pulsar, int harmonic,
-                         size_t rows) {
-  SinoZap band = band_of(sifter, &pulsar->fit.orbit, 0);
-  double swing_hz = harmonic * (band.high_hz - band.low_hz);
-  double power = pulsar->fold.powers[SINO_MIN(harmonic, SINO_FOLD_HARMONICS) - 1];
-  double margin_hz = 0.1 * swing_hz + 2 * sqrt(swing_hz / sifter->span_s) +
-                     (2 + sqrt((double)rows * power) / 5) / sifter->span_s;
-  margin_hz = fmin(margin_hz, 0.5 * band.low_hz);
-  return (SinoZap){harmonic * band.low_hz - margin_hz, harmonic * band.high_hz + margin_hz};
-}
-
-/* Adds the footprints, of pulsars from `first` on, that touch `band`. */
+/* Adds the prints, of pulsars from `first` on, that touch `band`. */
 static void add_zaps(Sifter *sifter, size_t first, SinoZap band, size_t rows) {
-  for (size_t i = first; i < sifter->found; i++) {
-    SinoZap spin = band_of(sifter, &sifter->pulsars[i].fit.orbit, 0);
-    int low = (int)fmin(fmax(band.low_hz / spin.high_hz - 1, 1), 1e9);
-    int high = (int)fmin(band.high_hz / spin.low_hz + 1, 1e9);
-    for (int harmonic = low; harmonic <= high && sifter->zap_list.count < MAX_ZAPS; harmonic++) {
-      SinoZap zap = footprint(sifter, &sifter->pulsars[i], harmonic, rows);
+  for (size_t i = first; i < sifter->found; i++)
+    for (size_t j = 0; j < sifter->footprints[i].count && sifter->zap_list.count < MAX_ZAPS; j++) {
+      SinoZap zap = sino_footprint_range(&sifter->footprints[i], j, rows);
       if (overlap(zap, band))
         sifter->zaps[sifter->zap_list.count++] = zap;
     }
-  }
 }
 
 /* Lists the footprints near a candidate's harmonics: within `reach` of what a row resolves. */
@@ -150,7 +135,7 @@ static size_t list_views(const Sifter *sifter, const SinoCandidate *candidates, 
 static bool is_known(const Sifter *sifter, const SinoPulsar *pulsar) {
   SinoZap band = band_of(sifter, &pulsar->fit.orbit, 0);
   for (size_t i = 0; i < sifter->found; i++)
-    if (overlap(band, footprint(sifter, &sifter->pulsars[i], 1, 1)))
+    if (overlap(band, sino_footprint_range(&sifter->footprints[i], 0, 1)))
       return true;
   return false;
 }
@@ -178,6 +163,9 @@ static bool sift_all(Sifter *sifter, SinoCandidate *candidates, size_t count, si
     candidates++, count--;
     if (is_known(sifter, &sifter->pulsars[sifter->found]))
       continue;
+    if (!sino_footprint_measure(&sifter->footprints[sifter->found], sifter->sift->bands,
+                                &sifter->pulsars[sifter->found], error))
+      return false;
     sifter->found++;
 
     qsort(candidates, count, sizeof *candidates, by_dm); /* each DM is then transformed once */
@@ -204,8 +192,10 @@ bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, Si
   sifter->span_s = sino_bands_span_s(sift->bands);
   sifter->loaded_dm = SIZE_MAX;
   sifter->pulsars = pulsars;
-  bool ok = sift_all(sifter, candidates, count, capacity, error);
+  sifter->footprints = sino_calloc(capacity, sizeof *sifter->footprints, error);
+  bool ok = sifter->footprints && sift_all(sifter, candidates, count, capacity, error);
   *found = sifter->found;
+  free(sifter->footprints);
   free(sifter);
   return ok;
 }

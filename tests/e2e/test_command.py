@@ -47,6 +47,8 @@ def test_the_other_jobs_file_is_named(recording):
         ("pulsar in.tim --spin 9:3", "backwards"),
         ("pulsar in.tim --spin 600:700", "500 Hz"),
         ("pulsar in.tim --window soon", "--window"),
+        ("pulsar in.tim --window 1ms", "too short"),
+        ("pulsar in.tim --memory 4", "Give a unit"),
         ("pulsar in.tim --harmonics 0", "from 1 to 32"),
         ("pulsar in.tim --dm 0:9", "one channel"),
         ("pulsar in.tim --a1-max 900", "speed of light"),

@@ -198,3 +198,36 @@ def test_the_simulated_scan_reconstructs_to_its_truth(backend):
         for name in ("out/volume.tif", "in.h5.truth.tif")
     )
     assert np.linalg.norm(ours - truth) / np.linalg.norm(truth) < 0.03
+
+
+def test_frames_that_were_never_filled_are_left_out(backend):
+    degrees = np.arange(210.0)
+    counts = 1000 * np.exp(-attenuation(degrees))
+    counts[180:], counts[5:180:20] = 0, np.nan
+    flats = np.full((4, 2, COLUMNS), 1000.0)
+    flats[1], flats[2, :, 40] = 0, np.nan
+    write_scan("in.h5", degrees, data=counts, data_white=flats, data_dark=None)
+    check_discs(reconstruct(f"--backend {backend}"))
+    assert (summary()["counts"]["views_lost"], summary()["counts"]["pixels_clamped"]) == (39, 0)
+    assert len(summary()["warnings"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("datasets", "naming"),
+    [
+        ({"data_white": np.zeros((2, 2, COLUMNS))}, "data_white holds nothing"),
+        ({"data": np.zeros((180, 2, COLUMNS))}, "data holds nothing"),
+        ({"data": attenuation(HALF_TURN)}, "--values attenuation"),
+    ],
+)
+def test_a_scan_that_cannot_be_corrected_gives_no_volume(datasets, naming):
+    write_scan("in.h5", HALF_TURN, **datasets)
+    assert naming in sinoflow("ct in.h5 --out out", status=2).stderr.splitlines()[-1]
+    assert not Path("out/volume.tif").exists()
+
+
+def test_a_short_arc_and_an_axis_near_the_edge_are_warned_of():
+    write_scan("in.h5", HALF_TURN[:120])
+    warnings = sinoflow("ct in.h5 --center 10 --out out").stderr
+    assert "short of a half turn" in warnings
+    assert "near the detector's edge" in warnings

@@ -68,7 +68,7 @@ def test_only_the_volume_returns_to_the_host_in_a_reconstruction(backend):
     device = summary()["device"]
     assert device["downloaded_buffers"] == 2  # its two slabs
     volume_bytes = 70 * 100 * 100 * 4 if backend == "cuda" else 0
-    assert device["downloaded_bytes"] == volume_bytes + 8  # and the count of clamped pixels
+    assert device["downloaded_bytes"] == volume_bytes + 16  # and two counts of clamped pixels
 
 
 @pytest.mark.launch
@@ -140,3 +140,15 @@ def test_every_flag_is_a_property(job):
     flags = set(re.findall(r"^  --([\w-]+)", sinoflow(f"{job} --help").stdout, re.M))
     assert len(flags) > 15
     assert flags - set(re.findall(r"^  ([\w-]+) *:", described, re.M)) <= {"display"}
+
+
+@pytest.mark.launch
+def test_twin_elements_that_disagree_are_refused():
+    write_scan("in.h5", np.arange(180.0))
+    done = launch(
+        "sinoctsrc input=in.h5 ! sinocorrect ! sinowindow ! tee name=t "
+        "t. ! queue ! sinoreconstruct center=40 ! sinofilesink out=a "
+        "t. ! queue ! sinoreconstruct center=50 ! sinofilesink out=b",
+        status=1,
+    )
+    assert "two sinoreconstruct elements differ in center" in done.stderr

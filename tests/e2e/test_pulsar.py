@@ -129,3 +129,51 @@ def test_the_simulator_writes_what_its_truth_says():
     matched = sum(samples[:, i] @ pulsar.pulses(t_s - delays_s[i], 0.5) for i in range(4))
     assert matched == pytest.approx(100, abs=4)
     assert samples.std() == pytest.approx(1, abs=0.02)
+
+
+def test_a_nulling_pulsar_is_one_isolated_pulsar(backend):
+    on = np.repeat(np.random.default_rng(1).integers(0, 2, 64), SAMPLES // 64)
+    pulses = on * Pulsar(11.7).pulses(np.arange(SAMPLES) * TSAMP_S, 200)
+    write_sigproc(
+        "in.tim", (series(SMALL, 0, SAMPLES, TSAMP_S) + pulses).astype("f4"), tsamp=TSAMP_S
+    )
+    sinoflow(f"pulsar in.tim {SMALL_BOUNDS} --out out --backend {backend}")
+    assert [(round(found["f0_hz"], 3), found["orbit"]) for found in detections()] == [
+        (11.7, "none")
+    ]
+
+
+@pytest.mark.parametrize("pulsar", [Pulsar(161.3), Pulsar(41.7, 500, 0.05, 9, duty=0.04)])
+def test_aliased_harmonics_are_not_other_pulsars(backend, pulsar):
+    write_sigproc("in.tim", series(pulsar, 150, SAMPLES, TSAMP_S), tsamp=TSAMP_S)
+    sinoflow(f"pulsar in.tim {SMALL_BOUNDS} --spin 5:240 --out out --backend {backend}")
+    assert [round(found["f0_hz"], 2) for found in detections()] == [pulsar.f0_hz]
+
+
+@pytest.mark.parametrize("pulsar", [Pulsar(31.7, 230, 0.03, 9), Pulsar(31.7, 500, 0.17, 200)])
+def test_an_orbit_outside_the_bounds_is_not_called_measured(backend, pulsar):
+    write_sigproc("in.tim", series(pulsar, 70, SAMPLES, TSAMP_S), tsamp=TSAMP_S)
+    done = sinoflow(f"pulsar in.tim {SMALL_BOUNDS} --out out --backend {backend}")
+    assert [(round(found["f0_hz"]), found["orbit"]) for found in detections()] == [(32, "partial")]
+    assert "wider --pb" in done.stderr
+
+
+def test_an_eclipse_does_not_spoil_an_orbit(backend):
+    pulses = SMALL.pulses(np.arange(SAMPLES) * TSAMP_S, 100)
+    pulses[100000:170000] = 0
+    write_sigproc(
+        "in.tim", (series(SMALL, 0, SAMPLES, TSAMP_S) + pulses).astype("f4"), tsamp=TSAMP_S
+    )
+    sinoflow(f"pulsar in.tim {SMALL_BOUNDS} --out out --backend {backend}")
+    (found,) = detections()
+    assert (found["orbit"], found["pb_s"]) == ("measured", pytest.approx(SMALL.pb_s, rel=0.01))
+
+
+def test_scattered_nans_and_a_spike_cost_almost_nothing(backend):
+    samples = series(SMALL, 30, SAMPLES, TSAMP_S)
+    samples[::700] = np.nan
+    samples[123456] = 1e8
+    write_sigproc("in.tim", samples, tsamp=TSAMP_S)
+    sinoflow(f"pulsar in.tim {SMALL_BOUNDS} --out out --backend {backend}")
+    assert [found["folded_snr"] for found in detections()] == [pytest.approx(30, abs=4)]
+    assert summary()["counts"]["channel_samples_masked"] == 375

@@ -167,3 +167,12 @@ def test_a_missing_or_cut_inf_is_refused(inf):
         refused("pulsar in.dat", naming="cut off")
     inf.unlink()
     refused("pulsar in.dat", naming="in.inf is missing")
+
+
+@pytest.mark.parametrize("samples", [20000, 16382])  # the second puts the header across two blocks
+def test_a_second_header_ends_the_search_and_is_named(samples):
+    first = sigproc_header(tsamp=1e-3) + SERIES[:samples].tobytes()
+    done = sinoflow("pulsar - --window 30 --hop 30 --out out", piped=first + first, status=2)
+    assert "second SIGPROC header" in done.stderr
+    assert samples <= summary()["counts"]["samples_out"] < samples + 4
+    assert detections()[0]["f0_hz"] == pytest.approx(12.3, abs=0.01)

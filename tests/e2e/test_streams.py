@@ -75,7 +75,10 @@ def test_a_signal_drains_the_graph_and_writes_the_outputs(subscriber, number):
         while subscriber.receive()[0] != "detection":
             pass
         process.send_signal(number)
+        time.sleep(0.01)
+        process.send_signal(number)  # as timeout(1) does
         assert process.wait(PATIENCE_S) == 0
+    assert "interrupted" in summary()["warnings"][0]
     counts = summary()["counts"]
     assert counts["samples_out"] == counts["samples_in"] >= 250000
     assert detections()[0]["window_end_s"] == pytest.approx(counts["samples_in"] * TSAMP_S)

@@ -78,8 +78,23 @@ static void lost_data_become_zeros_and_are_counted(void **state) {
     assert_near(cleaned[i], 0, lost ? 0 : 6);
     zeros += cleaned[i] == 0;
   }
-  assert_int_equal(masked, 9 * 256 + SPECTRA + 3 * 256);
+  assert_int_equal(masked, 9 * 256 + SPECTRA + 1);
   assert_in_range(zeros, masked, masked + 5);
+}
+
+static void sparse_counts_and_a_spike_cost_no_other_data(void **state) {
+  enum { SPECTRA = 16384, NCHANS = 2 };
+  float(*raw)[NCHANS] = host_array(SPECTRA, sizeof *raw);
+  for (size_t i = 0; i < SPECTRA; i++) {
+    raw[i][0] = draw_uniform(0, 1) < 0.002 ? 1 : 0;
+    raw[i][1] = i == 77 ? 1e9f : draw_gaussian();
+  }
+  uint64_t masked = 0;
+  float *cleaned = clean_once(&(SinoSampleFormat){NCHANS, 32, false, 1, 1}, raw, SPECTRA, &masked);
+  for (size_t i = 0; i < SPECTRA; i++) {
+    assert_int_equal(cleaned[i] > 5, raw[i][0] > 0);
+    assert_near(cleaned[SPECTRA + i], i == 77 ? SINO_CLEAN_CLIP : raw[i][1], 0.1);
+  }
 }
 
 static void the_level_follows_a_drift_without_steps(void **state) {
@@ -103,4 +118,5 @@ static void the_level_follows_a_drift_without_steps(void **state) {
 
 CHECK_MAIN(cmocka_unit_test(every_format_is_unpacked_and_levelled),
            cmocka_unit_test(lost_data_become_zeros_and_are_counted),
+           cmocka_unit_test(sparse_counts_and_a_spike_cost_no_other_data),
            cmocka_unit_test(the_level_follows_a_drift_without_steps))

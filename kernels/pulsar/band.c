@@ -49,6 +49,11 @@ double sino_bands_nyquist_hz(const SinoBands *bands) {
   return (double)bands->shape.bins * bands->shape.bin_hz;
 }
 
+SinoBandView sino_bands_view(const SinoBands *bands) {
+  return (SinoBandView){bands->amplitudes, bands->shape.bins, bands->shape.bin_hz,
+                        bands->shape.row_s};
+}
+
 float *sino_bands_input(SinoBands *bands) {
   return (float *)bands->amplitudes;
 }
@@ -93,18 +98,14 @@ bool sino_bands_follow(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
                        const SinoZapList *zaps, SinoComplex *values, size_t points,
                        SinoError *error) {
   const SinoDpsShape *shape = &bands->shape;
-  double low_hz = 0, high_hz = 0, margin_hz = 0.5 * (double)SINO_MAX(points, 64) / shape->row_s;
-  sino_orbit_band(orbit, shape->row_s, &low_hz, &high_hz);
-  /* In a short window, keep clear of the neighbouring harmonics. */
-  margin_hz = fmin(margin_hz, fmax(0.5 * low_hz, 2 / shape->row_s));
-  double low = fmax(floor((harmonic * low_hz - margin_hz) / shape->bin_hz), 1);
-  double end = fmin(ceil((harmonic * high_hz + margin_hz) / shape->bin_hz), (double)shape->bins);
-  if (!(low < end) || !(harmonic * low_hz < sino_bands_nyquist_hz(bands))) {
+  SinoBandView view = sino_bands_view(bands);
+  SinoBinRange range = sino_band_bins(&view, orbit, harmonic, points);
+  size_t first = range.first, count = range.count;
+  if (!count) {
     memset(values, 0, points * sizeof *values);
     return true;
   }
 
-  size_t first = (size_t)low, count = (size_t)(end - low);
   size_t length = sino_power_of_two_up(SINO_MAX(count + count / 2, 4 * points));
   SinoComplex *band = sino_calloc(length, sizeof *band, error);
   bool ok = band && sino_queue_download(bands->queue, band, bands->amplitudes + first,

@@ -46,6 +46,34 @@ bool sino_bands_follow(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
  * no more than `most_hz`. */
 bool sino_bands_grow(SinoBands *bands, SinoZap *range, double most_hz, SinoError *error);
 
+/* For kernels that read the transform where it is. */
+typedef struct {
+  const SinoComplex *amplitudes; /* device memory */
+  size_t bins;
+  double bin_hz, span_s;
+} SinoBandView;
+
+typedef struct {
+  size_t first, count;
+} SinoBinRange;
+
+SinoBandView sino_bands_view(const SinoBands *bands);
+
+/* The bins that sino_bands_follow() takes. */
+SINO_INLINE SinoBinRange sino_band_bins(const SinoBandView *view, const SinoOrbit *orbit,
+                                        int harmonic, size_t points) {
+  double low_hz = 0, high_hz = 0, margin_hz = 0.5 * (double)SINO_MAX(points, 64) / view->span_s;
+  sino_orbit_band(orbit, view->span_s, &low_hz, &high_hz);
+  /* In a short window, keep clear of the neighbouring harmonics. */
+  margin_hz = fmin(margin_hz, fmax(0.5 * low_hz, 2 / view->span_s));
+  double low = fmax(floor((harmonic * low_hz - margin_hz) / view->bin_hz), 1.0);
+  double end = fmin(ceil((harmonic * high_hz + margin_hz) / view->bin_hz), (double)view->bins);
+  SinoBinRange range = {0, 0};
+  if (low < end && harmonic * low_hz < (double)view->bins * view->bin_hz)
+    range.first = (size_t)low, range.count = (size_t)(end - low);
+  return range;
+}
+
 /* The total power of `segments` equal parts of such a series. Noise gives 1 for each part. */
 double sino_segment_power(const SinoComplex *values, size_t points, size_t segments);
 

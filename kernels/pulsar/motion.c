@@ -58,20 +58,25 @@ void sino_motion_phases(const SinoMotion *motion, double reference_hz, double sp
   }
 }
 
-/* The derivatives of phase at time τ. Near ωτ = 0 the closed forms cancel, and series take over. */
-static void gradient_at(const SinoMotion *motion, double tau_s, double *gradient) {
-  double x = sqrt(motion->at[SINO_RATE_SQUARED]) * tau_s, x2 = x * x, t2 = tau_s * tau_s;
+/* Near ωτ = 0 the closed forms cancel, and series take over. */
+SinoShapes sino_motion_shapes(double rate, double tau) {
+  double x = rate * tau, x2 = x * x, t2 = tau * tau;
   bool small = fabs(x) < 0.1;
   double even = small ? 0.5 - x2 / 24 : (1 - cos(x)) / x2;
   double odd = small ? 1.0 / 6 - x2 / 120 : (x - sin(x)) / (x * x2);
   double even_change = small ? -1.0 / 24 + x2 / 360 : (0.5 * sin(x) / x - even) / x2;
   double odd_change = small ? -1.0 / 120 + x2 / 2520 : (0.5 * even - 1.5 * odd) / x2;
+  return (SinoShapes){t2 * even, t2 * tau * odd, t2 * t2 * even_change, t2 * t2 * tau * odd_change};
+}
+
+/* The derivatives of phase at time τ. */
+static void gradient_at(const SinoMotion *motion, double tau_s, double *gradient) {
+  SinoShapes shapes = sino_motion_shapes(sqrt(motion->at[SINO_RATE_SQUARED]), tau_s);
   gradient[SINO_FREQUENCY] = tau_s;
-  gradient[SINO_ACCELERATION] = t2 * even;
-  gradient[SINO_JERK] = t2 * tau_s * odd;
-  gradient[SINO_RATE_SQUARED] =
-      t2 * t2 *
-      (motion->at[SINO_ACCELERATION] * even_change + motion->at[SINO_JERK] * tau_s * odd_change);
+  gradient[SINO_ACCELERATION] = shapes.even;
+  gradient[SINO_JERK] = shapes.odd;
+  gradient[SINO_RATE_SQUARED] = motion->at[SINO_ACCELERATION] * shapes.even_change +
+                                motion->at[SINO_JERK] * shapes.odd_change;
 }
 
 /* The variance of phase within a segment, as a quadratic form, averaged over the segments. */

@@ -1,4 +1,4 @@
-/* The coordinates in which orbits are fitted. Private to fit.c.
+/* The coordinates in which orbits are fitted. Private to the kernel library.
  *
  * With τ measured from the window's middle, phase is
  *
@@ -20,6 +20,13 @@ typedef struct {
 typedef struct {
   double at[SINO_COORDINATES][SINO_COORDINATES];
 } SinoMatrix;
+
+/* The factors of a and j above, and their derivatives by ω². */
+typedef struct {
+  double even, odd, even_change, odd_change;
+} SinoShapes;
+
+SinoShapes sino_motion_shapes(double rate, double tau);
 
 SinoMotion sino_motion_of(const SinoOrbit *orbit, double span_s);
 SinoOrbit sino_motion_orbit(const SinoMotion *motion, double span_s);

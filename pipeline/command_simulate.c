@@ -1,6 +1,6 @@
 #include "arguments.h"
 #include "commands.h"
-#include "device/random.h"
+
 #include "formats/file.h"
 #include "formats/simulated.h"
 
@@ -18,6 +18,8 @@ enum {
   PB,
   A1,
   ORBITAL_PHASE,
+  ECCENTRICITY,
+  ECLIPSE,
   DM,
   DUTY,
   DURATION,
@@ -53,6 +55,10 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
     [ORBITAL_PHASE] =
         {"orbital-phase", OF_PULSAR, SINO_OPTION_NUMBER, "TURNS", NULL, 0, 1,
          "When the ascending node comes, in orbits from the start (default: from the seed)"},
+    [ECCENTRICITY] = {"eccentricity", OF_PULSAR, SINO_OPTION_NUMBER, "E", "0", 0, 0.9,
+                      "The orbit's. The seed sets its periastron"},
+    [ECLIPSE] = {"eclipse", OF_PULSAR, SINO_OPTION_NUMBER, "SHARE", "0", 0, 1,
+                 "The share of each orbit without pulses. The S/N is before it"},
     [DM] = {"dm", OF_PULSAR, SINO_OPTION_NUMBER, "DM", NULL, 0, 1e5, "Dispersion measure"},
     [DUTY] = {"duty", OF_PULSAR, SINO_OPTION_NUMBER, "TURNS", "0.2", 0.002, 0.6,
               "The pulse's full width at half maximum"},
@@ -80,12 +86,6 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
                    "Leave out the photon noise"},
 };
 
-static const struct {
-  SinoOrbit orbit;
-  double dm, samples;
-} CASES[] = {{{287.318119, 5722.4, 0.033363}, 24.36, 0x1p24},
-             {{44.054069, 8834.5, 1.415032}, 48.92, 0x1p23}};
-
 static bool check_free(const SinoOptions *options, const char *path, SinoError *error) {
   return options->at[OVERWRITE].given || !g_file_test(path, G_FILE_TEST_EXISTS) ||
          SINO_REFUSE(error, "%s exists. Give --overwrite, or another name.", path);
@@ -101,28 +101,30 @@ static bool write_truth(const char *path, JsonObject *truth, SinoError *error) {
 }
 
 static SinoPulsarScene pulsar_scene(const SinoOptions *options, const char *path) {
-  size_t which = (size_t)options->at[CASE].value;
-  SinoOrbit orbit = CASES[which].orbit;
-  double usual_tsamp_s = orbit.pb_s / CASES[which].samples;
-  uint64_t seed = (uint64_t)options->at[SEED].value;
-  orbit =
-      (SinoOrbit){sino_option_or(options, F0, orbit.f0_hz), sino_option_or(options, PB, orbit.pb_s),
-                  sino_option_or(options, A1, orbit.a1_lts)};
+  SinoPulsarScene usual =
+      sino_standard_case((SinoCase)options->at[CASE].value, (uint64_t)options->at[SEED].value);
+  SinoOrbit orbit = {sino_option_or(options, F0, usual.orbit.f0_hz),
+                     sino_option_or(options, PB, usual.orbit.pb_s),
+                     sino_option_or(options, A1, usual.orbit.a1_lts)};
   orbit.tasc_s =
-      orbit.pb_s * sino_option_or(options, ORBITAL_PHASE, sino_random_uniform(seed, UINT64_MAX));
+      orbit.pb_s * sino_option_or(options, ORBITAL_PHASE, usual.orbit.tasc_s / usual.orbit.pb_s);
 
   double duration_s = sino_option_or(options, DURATION, orbit.pb_s);
-  double samples = sino_option_or(options, SAMPLES, fmax(round(duration_s / usual_tsamp_s), 1));
+  double samples =
+      sino_option_or(options, SAMPLES, fmax(round(duration_s / usual.band.tsamp_s), 1));
   double nchans = sino_option_or(options, NCHANS, g_str_has_suffix(path, ".fil") ? 32 : 1);
   double foff_mhz = sino_option_or(options, FOFF, -256 / nchans);
   double fch1_mhz = sino_option_or(options, FCH1, (foff_mhz < 0 ? 1500 : 1244) + foff_mhz / 2);
   return (SinoPulsarScene){.band = {(int)nchans, fch1_mhz, foff_mhz, duration_s / samples},
                            .spectra = (uint64_t)samples,
                            .orbit = orbit,
-                           .dm = sino_option_or(options, DM, CASES[which].dm),
+                           .dm = sino_option_or(options, DM, usual.dm),
                            .duty = options->at[DUTY].value,
                            .snr = options->at[SNR].value,
-                           .seed = seed};
+                           .seed = usual.seed,
+                           .eccentricity = options->at[ECCENTRICITY].value,
+                           .periastron_rad = usual.periastron_rad,
+                           .eclipse = options->at[ECLIPSE].value};
 }
 
 static bool simulate_pulsar(const SinoOptions *options, const char *path, SinoError *error) {

@@ -23,12 +23,17 @@ GstPlugin *sino_load_plugin(SinoError *error) {
   return plugin;
 }
 
+static char *describe_search(const char *source, const char *sinks) {
+  return g_strdup_printf("%s name=source ! " QUEUE "%d ! sinoclean ! sinodedisperse ! sinodps ! "
+                         "sinohough ! sinorefine ! %s",
+                         source, SINO_QUEUED_BLOCKS, sinks);
+}
+
 static char *describe_pulsar(const SinoOptions *settings) {
-  return g_strdup_printf(
-      "sinoradiosrc name=source ! " QUEUE "%d ! sinoclean ! sinodedisperse ! sinodps ! "
-      "sinohough ! sinorefine ! %s sinofilesink",
-      SINO_QUEUED_BLOCKS,
-      settings->at[SINO_SET_PUBLISH].given ? "tee name=found ! sinozmqsink found. !" : "");
+  bool publish = settings->at[SINO_SET_PUBLISH].given;
+  return describe_search("sinoradiosrc", publish
+                                             ? "tee name=found ! sinozmqsink found. ! sinofilesink"
+                                             : "sinofilesink");
 }
 
 static char *describe_ct(const SinoOptions *settings) {
@@ -64,11 +69,10 @@ static void set_properties(const GValue *item, gpointer data) {
   }
 }
 
-GstElement *sino_graph_new(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
+static GstElement *build(const char *text, const SinoOptions *settings, SinoError *error) {
   g_autoptr(GstPlugin) plugin = sino_load_plugin(error);
   if (!plugin)
     return NULL;
-  g_autofree char *text = (kind == SINO_JOB_PULSAR ? describe_pulsar : describe_ct)(settings);
   g_autoptr(GError) why = NULL;
   GstElement *graph = gst_parse_launch_full(text, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &why);
   if (!graph) {
@@ -81,4 +85,15 @@ GstElement *sino_graph_new(SinoJobKind kind, const SinoOptions *settings, SinoEr
   g_autoptr(GstIterator) elements = gst_bin_iterate_elements(GST_BIN(graph));
   gst_iterator_foreach(elements, set_properties, (gpointer)settings);
   return gst_object_ref_sink(graph);
+}
+
+GstElement *sino_graph_new(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
+  g_autofree char *text = (kind == SINO_JOB_PULSAR ? describe_pulsar : describe_ct)(settings);
+  return build(text, settings, error);
+}
+
+GstElement *sino_graph_new_draws(const SinoOptions *settings, SinoError *error) {
+  g_autofree char *text =
+      describe_search("sinodrawsrc", "fakesink name=results signal-handoffs=true async=false");
+  return build(text, settings, error);
 }

@@ -10,3 +10,6 @@ GstPlugin *sino_load_plugin(SinoError *error);
 
 /* A pipeline whose elements have the given settings as properties. Its source is named "source". */
 GstElement *sino_graph_new(SinoJobKind kind, const SinoOptions *settings, SinoError *error);
+
+/* The pulsar graph from sinodrawsrc, into a fakesink named "results" that signals its buffers. */
+GstElement *sino_graph_new_draws(const SinoOptions *settings, SinoError *error);

@@ -12,6 +12,7 @@ static const struct {
     {"ct", "INPUT", "reconstruct a CT scan", sino_command_ct},
     {"run", "FILE.conf", "do either job from a key file", sino_command_run},
     {"simulate", "pulsar|ct", "write a recording, with the truth beside it", sino_command_simulate},
+    {"sensitivity", "", "measure how faint a pulsar a search finds", sino_command_sensitivity},
     {"info", "INPUT", "show an input as it is understood", sino_command_info},
     {"listen", "ENDPOINT", "print published messages as JSON lines", sino_command_listen},
     {"demo", "", "simulate and run both jobs", sino_command_demo},
@@ -22,7 +23,7 @@ static const struct {
 static void print_help(void) {
   g_print("Usage: sinoflow COMMAND [OPTION...]\n\n");
   for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-    g_print("  %-9s%-11s%s\n", COMMANDS[i].name, COMMANDS[i].arguments, COMMANDS[i].summary);
+    g_print("  %-13s%-11s%s\n", COMMANDS[i].name, COMMANDS[i].arguments, COMMANDS[i].summary);
   g_print("\n`sinoflow COMMAND --help` lists a command's options.\n"
           "The exit status is 0 for success, 2 for bad options or input, and 1 otherwise.\n");
 }

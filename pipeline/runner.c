@@ -111,7 +111,8 @@ static void play(Runner *runner, GstBus *bus) {
 }
 
 bool sino_run(SinoRun *run, SinoError *error) {
-  g_autoptr(GstElement) graph = sino_graph_new(run->kind, run->settings, error);
+  g_autoptr(GstElement) graph =
+      run->graph ? gst_object_ref(run->graph) : sino_graph_new(run->kind, run->settings, error);
   if (!graph)
     return false;
   g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);

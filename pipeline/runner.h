@@ -3,9 +3,12 @@
 
 #include "job/job.h"
 
+#include <gst/gst.h>
+
 typedef struct {
   SinoJobKind kind;
   const SinoOptions *settings;
+  GstElement *graph; /* to run in place of the job's own; may be NULL */
   /* Called with the address, before anything is published. May be NULL. */
   void (*publishing)(const char *endpoint, void *user);
   void *user;

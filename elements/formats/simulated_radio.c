@@ -24,7 +24,8 @@ static bool write_samples(int fd, const char *name, const SinoPulsarScene *scene
   gint64 started_us = g_get_monotonic_time();
   for (uint64_t first = 0; first < scene->spectra; first += block) {
     size_t spectra = MIN(block, scene->spectra - first), count = spectra * nchans;
-    sino_simulate_pulsar(scene, first, spectra, samples);
+    if (!sino_simulate_pulsar(NULL, scene, first, spectra, samples, error))
+      return false;
     if (nchans > 1)
       quantise(samples, count, bytes);
     double due_us = pace > 0 ? 1e6 * (double)(first + spectra) * scene->band.tsamp_s / pace : 0;
@@ -84,6 +85,9 @@ JsonObject *sino_pulsar_truth(const SinoPulsarScene *scene) {
   sino_json_number(truth, "dm", scene->dm);
   sino_json_number(truth, "folded_snr", scene->snr);
   sino_json_number(truth, "duty", scene->duty);
+  sino_json_number(truth, "eccentricity", scene->eccentricity);
+  sino_json_number(truth, "periastron_deg", scene->periastron_rad * 180 / SINO_PI);
+  sino_json_number(truth, "eclipse", scene->eclipse);
   sino_json_count(truth, "seed", scene->seed);
   return truth;
 }

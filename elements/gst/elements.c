@@ -9,6 +9,7 @@ gboolean sino_elements_register(GstPlugin *plugin) {
     if (!sino_stage_register(plugin, stages[i]))
       return FALSE;
   return sino_source_register(plugin, &sino_radiosrc_type) &&
+         sino_source_register(plugin, &sino_drawsrc_type) &&
          sino_source_register(plugin, &sino_ctsrc_type) &&
          sino_sink_register(plugin, &sino_filesink_type) &&
          sino_sink_register(plugin, &sino_zmqsink_type);

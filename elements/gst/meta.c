@@ -20,6 +20,8 @@ static gboolean init_meta(GstMeta *meta, gpointer source, GstBuffer *buffer) {
     sino_ladder_ref(tag->ladder);
   if (tag->reports)
     g_ptr_array_ref(tag->reports);
+  if (tag->near_misses)
+    g_bytes_ref(tag->near_misses);
   if (tag->angles_rad)
     g_array_ref(tag->angles_rad);
   return TRUE;
@@ -31,6 +33,7 @@ static void free_meta(GstMeta *meta, GstBuffer *buffer) {
   g_clear_pointer(&tag->window, gst_buffer_list_unref);
   g_clear_pointer(&tag->ladder, sino_ladder_unref);
   g_clear_pointer(&tag->reports, g_ptr_array_unref);
+  g_clear_pointer(&tag->near_misses, g_bytes_unref);
   g_clear_pointer(&tag->angles_rad, g_array_unref);
 }
 

@@ -31,7 +31,8 @@ typedef struct {
   SinoLadder *ladder;
   size_t rung, dm_index;
   bool ends_window;
-  GPtrArray *reports; /* of SinoReport: what changed */
+  GPtrArray *reports;  /* of SinoReport: what changed */
+  GBytes *near_misses; /* as JSON lines */
 
   SinoFrameKind frame_kind;
   GArray *angles_rad; /* of doubles, one for each view */

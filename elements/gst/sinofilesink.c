@@ -1,5 +1,5 @@
-/* Writes the results folder: detections.jsonl and a picture of each detection, or volume.tif and
- * preview.png, again for each window; and summary.json at the end. */
+/* Writes the results folder: detections.jsonl, candidates.jsonl and a picture of each detection, or
+ * volume.tif and preview.png, again for each window; and summary.json at the end. */
 #include "formats/pictures.h"
 #include "formats/results.h"
 #include "formats/volume.h"
@@ -26,9 +26,9 @@ static bool begin(SinoLink *link, SinoError *error) {
   return state->results && sino_results_write(state->results, "detections.jsonl", "", 0, error);
 }
 
-static bool write_picture(State *state, const char *name, GBytes *png, SinoError *error) {
-  return sino_results_write(state->results, name, g_bytes_get_data(png, NULL),
-                            g_bytes_get_size(png), error);
+static bool write_bytes(State *state, const char *name, GBytes *bytes, SinoError *error) {
+  return sino_results_write(state->results, name, g_bytes_get_data(bytes, NULL),
+                            g_bytes_get_size(bytes), error);
 }
 
 /* Pictures first, so that no line names a detection whose picture is not there yet. */
@@ -40,7 +40,7 @@ static bool write_detections(State *state, const GstMapInfo *lines, const GPtrAr
     g_autofree char *path = sino_results_path(state->results, name);
     if (!report->picture)
       g_unlink(path);
-    else if (!write_picture(state, name, report->picture, error))
+    else if (!write_bytes(state, name, report->picture, error))
       return false;
   }
   return sino_results_write(state->results, "detections.jsonl", lines->data, lines->size, error);
@@ -65,7 +65,7 @@ static bool write_slab(SinoLink *link, const float *slices, const SinoTag *tag, 
       continue;
     g_autoptr(cairo_t) canvas = sino_draw_preview(observation, slice, tag->first, tag->count);
     g_autoptr(GBytes) png = sino_surface_png(cairo_get_target(canvas));
-    if (!write_picture(state, "preview.png", png, error))
+    if (!write_bytes(state, "preview.png", png, error))
       return false;
   }
   return true;
@@ -77,7 +77,8 @@ static bool render(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCap
   GstMapInfo map;
   if (!gst_buffer_map(buffer, &map, GST_MAP_READ))
     return SINO_FAIL(error, "cannot bring the results from the device.");
-  bool ok = tag->reports ? write_detections(link->state, &map, tag->reports, error)
+  bool ok = tag->reports ? write_detections(link->state, &map, tag->reports, error) &&
+                               write_bytes(link->state, "candidates.jsonl", tag->near_misses, error)
                          : write_slab(link, (const float *)map.data, tag, error);
   gst_buffer_unmap(buffer, &map);
   return ok;

@@ -1,10 +1,11 @@
 /* Takes dynamic power spectra, and gives each window's candidates: the tracks that are significant
- * after all trials. Only these peaks come to the host. */
+ * after all trials, and the faint ones that are worth a climb. Only these peaks come to the host.
+ */
 #include "gst/elements.h"
 #include "pulsar/sift.h"
 
 enum {
-  PEAKS_PER_PASS = 1024,
+  PEAKS_PER_PASS = 8192,
   SEPARATION_BINS = 8,
   MAX_CANDIDATES = 100000, /* a window's most significant are kept */
 };
@@ -42,7 +43,7 @@ static bool search(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sino
   if (!plan || !dps.power)
     return false;
   for (const SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
-    SinoHoughQuery query = {pass->harmonics, pass->first_bin, pass->end_bin, pass->threshold,
+    SinoHoughQuery query = {pass->harmonics, pass->first_bin, pass->end_bin, pass->faint_threshold,
                             SEPARATION_BINS};
     size_t found = 0;
     if (!sino_hough_search(plan, &dps, &query, state->peaks, PEAKS_PER_PASS, &found, error))

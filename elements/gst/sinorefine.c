@@ -9,10 +9,11 @@
 typedef struct {
   SinoTracker *tracker;
   SinoBands *bands;
+  SinoClimb *climb;
   size_t band_samples;
   bool has_doubted;
   const SinoTag *window; /* being sifted */
-  SinoPulsar pulsars[SINO_MAX_PULSARS];
+  SinoSifted sifted;
 } State;
 
 static bool load_series(void *user, size_t dm_index, float *series, SinoError *error) {
@@ -20,24 +21,35 @@ static bool load_series(void *user, size_t dm_index, float *series, SinoError *e
   return sino_window_gather(stage, ((State *)stage->state)->window, dm_index, series, error);
 }
 
-static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, size_t *found,
-                 SinoError *error) {
+static bool prepare(SinoStage *stage, const SinoLadder *ladder, SinoError *error) {
+  State *state = stage->state;
+  if (state->band_samples == ladder->samples)
+    return true;
+  sino_bands_destroy(state->bands);
+  g_clear_pointer(&state->climb, sino_climb_destroy);
+  state->band_samples = ladder->samples;
+  state->bands = sino_bands_create(stage->queue, ladder->samples, ladder->tsamp_s, error);
+  if (state->bands && ladder->candidates)
+    state->climb = sino_climb_create(stage->queue, &ladder->bounds.orbit,
+                                     sino_bands_span_s(state->bands), error);
+  return state->bands && (state->climb || !ladder->candidates);
+}
+
+static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   size_t count = gst_buffer_get_size(buffer) / sizeof(SinoCandidate);
+  state->sifted.found = state->sifted.missed = state->sifted.climbed = 0;
   if (!count)
     return true;
-  if (state->band_samples != tag->count) {
-    sino_bands_destroy(state->bands);
-    state->bands = sino_bands_create(stage->queue, tag->count, stage->plan->seconds_each, error);
-    state->band_samples = tag->count;
-  }
+  if (!prepare(stage, tag->ladder, error))
+    return false;
   g_autofree SinoCandidate *candidates = g_new(SinoCandidate, count);
   gst_buffer_extract(buffer, 0, candidates, count * sizeof *candidates);
   state->window = tag;
-  SinoSift task = {state->bands, load_series, stage, tag->ladder->bounds.orbit,
-                   !stage->observation->stream.radio.barycentric};
-  return state->bands &&
-         sino_sift(&task, candidates, count, state->pulsars, SINO_MAX_PULSARS, found, error);
+  SinoSift task = {state->bands,         state->climb,
+                   load_series,          stage,
+                   &tag->ladder->bounds, !stage->observation->stream.radio.barycentric};
+  return sino_sift(&task, candidates, count, &state->sifted, error);
 }
 
 static bool begin(SinoStage *stage, SinoError *error) {
@@ -48,14 +60,15 @@ static bool begin(SinoStage *stage, SinoError *error) {
 
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
-  size_t found = 0, before = sino_tracker_count(state->tracker);
-  if (!sift(stage, buffer, tag, &found, error))
+  if (!sift(stage, buffer, tag, error))
     return false;
+  size_t found = state->sifted.found, before = sino_tracker_count(state->tracker);
   g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
   if (found == SINO_MAX_PULSARS)
     sino_warn(warnings, "a window holds %d signals or more. Only that many are reported.",
               SINO_MAX_PULSARS);
-  for (const SinoPulsar *pulsar = state->pulsars; pulsar < state->pulsars + found; pulsar++)
+  for (const SinoPulsar *pulsar = state->sifted.pulsars; pulsar < state->sifted.pulsars + found;
+       pulsar++)
     if (pulsar->is_doubtful && pulsar->kind != SINO_ORBIT_NONE && !state->has_doubted) {
       sino_warn(warnings,
                 "no circular orbit within the bounds fits the signal at %.4f Hz well. It may be "
@@ -67,24 +80,31 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
   sino_link_warn(stage->link, warnings);
 
   g_autoptr(GPtrArray) reports =
-      sino_tracker_update(state->tracker, tag->first, tag->count, state->pulsars, found);
+      sino_tracker_update(state->tracker, tag->first, tag->count, state->sifted.pulsars, found);
   for (size_t i = 0; i < found; i++) {
     SinoReport *report = reports->pdata[i];
     g_autoptr(JsonObject) record = sino_json_parse(report->json, strlen(report->json));
-    report->picture = sino_draw_pulsar(&state->pulsars[i], record);
+    report->picture = sino_draw_pulsar(&state->sifted.pulsars[i], record);
   }
   sino_job_add(stage->job, SINO_COUNTED_WINDOWS, 1);
+  sino_job_add(stage->job, SINO_COUNTED_CLIMBS, (int64_t)state->sifted.climbed);
   sino_job_add(stage->job, SINO_COUNTED_DETECTIONS,
                (int64_t)sino_tracker_count(state->tracker) - (int64_t)before);
+  g_autoptr(GBytes) near_misses = sino_tracker_near_misses(
+      state->tracker, tag->first, tag->count, state->sifted.near_misses, state->sifted.missed);
   g_autofree char *lines = sino_tracker_lines(state->tracker);
   return sino_stage_push(stage,
                          *lines ? gst_buffer_new_memdup(lines, strlen(lines)) : gst_buffer_new(),
-                         &(SinoTag){.first = tag->first, .count = tag->count, .reports = reports});
+                         &(SinoTag){.first = tag->first,
+                                    .count = tag->count,
+                                    .reports = reports,
+                                    .near_misses = near_misses});
 }
 
 static void end(SinoStage *stage) {
   State *state = stage->state;
   sino_bands_destroy(state->bands);
+  sino_climb_destroy(state->climb);
   sino_tracker_free(state->tracker);
 }
 

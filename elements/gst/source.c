@@ -10,6 +10,7 @@ typedef struct {
   const SinoSourceType *type;
   SinoLink *link;
   GCancellable *cancel;
+  SinoQueue *queue; /* for a type that makes its blocks */
   atomic_bool flushing;
   gint64 started_us;
 } Source;
@@ -56,19 +57,40 @@ static void keep_pace(Source *self, double stream_s) {
   g_cancellable_release_fd(self->cancel);
 }
 
+static bool fill_on_host(Source *self, GstBuffer *buffer, size_t *bytes, SinoTag *tag,
+                         GPtrArray *warnings, SinoError *error) {
+  GstMapInfo map;
+  if (!gst_buffer_map(buffer, &map, GST_MAP_WRITE))
+    return false;
+  bool ok = self->type->read(self->link, map.data, bytes, tag, warnings, error);
+  gst_buffer_unmap(buffer, &map);
+  return ok;
+}
+
+static bool fill_on_device(Source *self, GstBuffer *buffer, size_t *bytes, SinoTag *tag,
+                           SinoError *error) {
+  GstMemory *memory = gst_buffer_peek_memory(buffer, 0);
+  if (!self->queue)
+    self->queue = sino_queue_create(sino_job_device(self->link->job), error);
+  void *block = self->queue ? sino_memory_acquire(memory, self->queue, true, error) : NULL;
+  bool ok = block && self->type->make(self->link, self->queue, block, bytes, tag, error);
+  if (block)
+    sino_memory_release(memory, self->queue, true);
+  return ok;
+}
+
 /* Leaves `*result` NULL at the end. */
 static bool read_block(Source *self, GstBuffer **result, GPtrArray *warnings, SinoError *error) {
   SinoLink *link = self->link;
   const SinoPlan *plan = &link->observation->plan;
-  g_autoptr(GstBuffer) buffer =
-      sino_buffer_new(link->allocator, plan->block_bytes, plan->block_bytes, true, error);
-  GstMapInfo map;
-  if (!buffer || !gst_buffer_map(buffer, &map, GST_MAP_WRITE))
+  g_autoptr(GstBuffer) buffer = sino_buffer_new(link->allocator, plan->block_bytes,
+                                                plan->block_bytes, !self->type->make, error);
+  if (!buffer)
     return false;
   SinoTag tag = {.frame_kind = SINO_FRAME_VIEW};
   size_t bytes = 0;
-  bool ok = self->type->read(link, map.data, &bytes, &tag, warnings, error);
-  gst_buffer_unmap(buffer, &map);
+  bool ok = self->type->make ? fill_on_device(self, buffer, &bytes, &tag, error)
+                             : fill_on_host(self, buffer, &bytes, &tag, warnings, error);
   sino_link_warn(link, warnings);
   if (!ok || !bytes)
     return ok;
@@ -123,7 +145,9 @@ static gboolean start(GstBaseSrc *source) {
 
 static gboolean stop(GstBaseSrc *source) {
   Source *self = (Source *)source;
-  self->type->close(self->link);
+  if (self->type->close)
+    self->type->close(self->link);
+  g_clear_pointer(&self->queue, sino_queue_destroy);
   sino_link_reset(self->link);
   return TRUE;
 }

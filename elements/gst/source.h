@@ -16,7 +16,10 @@ typedef struct {
   /* Fills the plan's `block_bytes` or fewer. No bytes means the end. */
   bool (*read)(SinoLink *link, void *block, size_t *bytes, SinoTag *tag, GPtrArray *warnings,
                SinoError *error);
-  void (*close)(SinoLink *link);
+  /* Stands for `read` in a source whose blocks are made in device memory. */
+  bool (*make)(SinoLink *link, SinoQueue *queue, void *block, size_t *bytes, SinoTag *tag,
+               SinoError *error);
+  void (*close)(SinoLink *link); /* may be NULL */
 } SinoSourceType;
 
 gboolean sino_source_register(GstPlugin *plugin, const SinoSourceType *type);

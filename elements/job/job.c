@@ -152,7 +152,7 @@ void sino_job_fail(SinoJob *job, const SinoError *error) {
 static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object) {
   static const char *const names[][SINO_COUNTER_COUNT] = {
       [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
-                           NULL, "windows", "detections"},
+                           NULL, "windows", "detections", "candidates_climbed"},
       [SINO_JOB_CT] = {"views_in", "views_out", "views_lost", NULL, "pixels_clamped", "windows"}};
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
     if (names[kind][counter])

@@ -21,8 +21,9 @@ typedef enum {
   SINO_COUNTED_CLAMPED, /* pixels */
   SINO_COUNTED_WINDOWS,
   SINO_COUNTED_DETECTIONS, /* that stand */
-  SINO_COUNTED_DOWNLOADS,  /* buffers that were written on the device and read on the host */
-  SINO_COUNTED_PROGRESS,   /* SINO_WINDOW_PROGRESS for each window, in parts as its work is done */
+  SINO_COUNTED_CLIMBS,
+  SINO_COUNTED_DOWNLOADS, /* buffers that were written on the device and read on the host */
+  SINO_COUNTED_PROGRESS,  /* SINO_WINDOW_PROGRESS for each window, in parts as its work is done */
   SINO_COUNTER_COUNT
 } SinoCounter;
 

@@ -8,9 +8,6 @@
 /* Raw blocks that may wait between the source and the first kernel. */
 enum { SINO_QUEUED_BLOCKS = 2 };
 
-/* The most pulsars that one window reports. */
-enum { SINO_MAX_PULSARS = 64 };
-
 typedef struct {
   GArray *dms;        /* doubles, ascending; NaN for a series of unknown DM */
   SinoLadder *ladder; /* of a full window; see sino_ladder_new() */

@@ -34,7 +34,8 @@ static SinoSearchBounds bounds_of(const SinoOptions *settings, double window_s) 
                                       sino_option_or(settings, SINO_SET_A1_MAX, INFINITY),
                                       sino_option_or(settings, SINO_SET_COMPANION_MAX, companion)},
                             .harmonics = (int)at[SINO_SET_HARMONICS].value,
-                            .false_alarms = at[SINO_SET_FALSE_ALARMS].value};
+                            .false_alarms = at[SINO_SET_FALSE_ALARMS].value,
+                            .candidates = (size_t)at[SINO_SET_CANDIDATES].value};
 }
 
 static bool check_bounds(const SinoSearchBounds *bounds, const SinoStream *stream,
@@ -79,11 +80,12 @@ static bool list_dms(GArray *dms, const SinoOptions *settings, const SinoStream 
   return true;
 }
 
-/* About a second, so that a live stream moves steadily, but never so little that launches cost
- * more than the work, nor over 16M samples. */
+/* About a second, so that a live stream moves steadily, or a 64th of a file. But never so little
+ * that launches cost more than the work, nor over 16M samples. */
 static size_t block_spectra(const SinoRadioStream *radio, size_t dm_count) {
   size_t width = SINO_MAX((size_t)radio->band.nchans * (size_t)radio->samples.products, dm_count);
-  size_t second = sino_power_of_two_up((size_t)fmin(1 / radio->band.tsamp_s, 1 << 18));
+  size_t second = sino_power_of_two_up(
+      (size_t)fmin(fmax(1 / radio->band.tsamp_s, (double)radio->spectra / 64), 1 << 18));
   size_t most = ((size_t)1 << 24) / sino_power_of_two_up(width);
   return SINO_MAX(SINO_MIN(SINO_MAX(second, 16384), most), (size_t)SINO_CLEAN_STRETCH);
 }
@@ -186,6 +188,7 @@ void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object) {
   sino_json_count(object, "harmonics", (uint64_t)bounds->harmonics);
   sino_json_count(object, "harmonics_at_highest_acceleration", (uint64_t)ladder->fewest_harmonics);
   sino_json_number(object, "false_alarms", bounds->false_alarms);
+  sino_json_count(object, "candidates", ladder->candidates);
 
   JsonArray *rungs = sino_json_array(object, "rungs");
   for (const SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++) {

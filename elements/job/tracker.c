@@ -47,12 +47,17 @@ static double dm_error(const GArray *dms, size_t index) {
   return 0.5 * (g_array_index(dms, double, low + 1) - g_array_index(dms, double, low));
 }
 
+static SinoMjd start_of(const SinoObservation *observation) {
+  SinoMjd start = observation->stream.radio.start;
+  return isnan(start.fraction) ? (SinoMjd){0} : start;
+}
+
 static void describe_pulsar(const SinoObservation *observation, const SinoPulsar *pulsar,
                             double start_s, double span_s, JsonObject *record) {
   static const char *const kinds[] = {"none", "partial", "measured"};
   const SinoRadioStream *radio = &observation->stream.radio;
   const GArray *dms = observation->plan.pulsar.dms;
-  SinoMjd start = isnan(radio->start.fraction) ? (SinoMjd){0} : radio->start;
+  SinoMjd start = start_of(observation);
   SinoOrbit orbit = pulsar->fit.orbit, error = pulsar->fit.error;
   if (pulsar->kind == SINO_ORBIT_NONE) {
     orbit = (SinoOrbit){sino_orbit_frequency_hz(&orbit, 0.5 * span_s), NAN, NAN, NAN};
@@ -167,4 +172,29 @@ char *sino_tracker_lines(const SinoTracker *tracker) {
 
 size_t sino_tracker_count(const SinoTracker *tracker) {
   return tracker->standing->len;
+}
+
+GBytes *sino_tracker_near_misses(const SinoTracker *tracker, uint64_t first, size_t samples,
+                                 const SinoCandidate *candidates, size_t count) {
+  const SinoObservation *observation = tracker->observation;
+  double tsamp_s = observation->plan.seconds_each, start_s = (double)first * tsamp_s;
+  GString *lines = g_string_new(NULL);
+  for (const SinoCandidate *candidate = candidates; candidate < candidates + count; candidate++) {
+    g_autoptr(JsonObject) record = json_object_new();
+    sino_json_number(record, "expected", exp(candidate->log_expected));
+    sino_json_number(record, "f0_hz", candidate->orbit.f0_hz);
+    sino_json_number(record, "pb_s", candidate->orbit.pb_s);
+    sino_json_number(record, "a1_lts", candidate->orbit.a1_lts);
+    sino_json_number(record, "tasc_mjd",
+                     sino_mjd_after(start_of(observation), start_s + candidate->orbit.tasc_s));
+    sino_json_number(record, "dm",
+                     g_array_index(observation->plan.pulsar.dms, double, candidate->dm_index));
+    sino_json_number(record, "folded_snr", sqrt(2 * candidate->excess));
+    sino_json_count(record, "harmonics", (uint64_t)candidate->harmonics);
+    sino_json_number(record, "window_start_s", start_s);
+    sino_json_number(record, "window_end_s", start_s + (double)samples * tsamp_s);
+    g_autofree char *line = sino_json_print(record, FALSE);
+    g_string_append_printf(lines, "%s\n", line);
+  }
+  return g_string_free_to_bytes(lines);
 }

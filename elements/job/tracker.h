@@ -28,3 +28,7 @@ GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samp
 /* The standing detections as JSON lines, the most significant first. The caller frees the text. */
 char *sino_tracker_lines(const SinoTracker *tracker);
 size_t sino_tracker_count(const SinoTracker *tracker);
+
+/* A window's best candidates that were not significant, as JSON lines. */
+GBytes *sino_tracker_near_misses(const SinoTracker *tracker, uint64_t first, size_t samples,
+                                 const SinoCandidate *candidates, size_t count);

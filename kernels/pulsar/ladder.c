@@ -1,4 +1,5 @@
 #include "pulsar/ladder.h"
+#include "pulsar/climb.h"
 #include "pulsar/hough.h"
 #include "pulsar/significance.h"
 
@@ -7,6 +8,9 @@
 /* A row loses 5.5% of a track's power times the square of its drift, in resolved bins. Up to this
  * root-mean-square drift, that costs less than shorter rows would. */
 #define MAX_DRIFT_BINS 1.8
+
+/* Neighbouring templates and bins pass a threshold together. */
+#define VOXELS_PER_PEAK 2.0
 
 enum {
   MIN_TURNS = 4,       /* of the fundamental in a row: below that, harmonics share bins */
@@ -80,20 +84,53 @@ static void trim_shape(SinoRung *rung, const SinoOrbitBounds *bounds) {
   rung->shape.bins = (size_t)fmin(end, (double)rung->shape.bins);
 }
 
+/* A pass's claim on the climbs. The more rows, the more coherence can add; and few faint pulsars
+ * show over two harmonics. */
+static double climb_weight(const SinoRung *rung, const SinoPass *pass) {
+  size_t rows = rung->shape.rows;
+  if (rows == 1 || pass->harmonics > 4 ||
+      rows * (size_t)SINO_MAX(pass->harmonics, 2) > SINO_CLIMB_MAX_TERMS)
+    return 0;
+  return (double)rows * (pass->harmonics > 2 ? 0.25 : 1);
+}
+
+static double count_voxels(const SinoBank *bank, const SinoPass *pass) {
+  double voxels = 0;
+  for (size_t i = 0; i < bank->count; i++) {
+    size_t first = SINO_MAX(pass->first_bin, bank->templates[i].first_bin);
+    voxels += first < pass->end_bin ? (double)(pass->end_bin - first) : 0;
+  }
+  return voxels;
+}
+
 static void set_thresholds(SinoLadder *ladder) {
-  size_t passes = 0;
-  for (size_t i = 0; i < ladder->rung_count; i++)
-    passes += ladder->rungs[i].pass_count;
+  const SinoSearchBounds *bounds = &ladder->bounds;
+  double passes = 0, weights = 0, voxels = 0, dms = (double)bounds->dm_count;
   for (SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++)
     for (SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
-      for (size_t i = 0; i < rung->bank.count; i++) {
-        size_t first = SINO_MAX(pass->first_bin, rung->bank.templates[i].first_bin);
-        pass->voxels += first < pass->end_bin ? (double)(pass->end_bin - first) : 0;
-      }
+      pass->voxels = count_voxels(&rung->bank, pass);
+      passes++;
+      weights += climb_weight(rung, pass);
+      voxels += climb_weight(rung, pass) > 0 ? pass->voxels * dms : 0;
+    }
+  /* A small search is nearly complete with a few climbs, and more would only slow it. */
+  ladder->candidates = (size_t)fmin((double)bounds->candidates, ceil(0.1 * sqrt(voxels)));
+  double share = (ladder->candidates ? 1 - SINO_CLIMB_SHARE : 1) / passes;
+
+  for (SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++)
+    for (SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
       double terms = (double)rung->shape.rows * pass->harmonics;
-      pass->log_trials = log(pass->voxels * (double)passes * (double)ladder->bounds.dm_count);
-      double log_chance = log(ladder->bounds.false_alarms) - pass->log_trials;
-      pass->threshold = (float)(sino_sum_for_chance(log_chance, terms) - terms);
+      pass->log_trials = log(pass->voxels * dms / share);
+      pass->threshold =
+          (float)(sino_sum_for_chance(log(bounds->false_alarms) - pass->log_trials, terms) - terms);
+      pass->faint_threshold = pass->threshold;
+      if (!ladder->candidates || climb_weight(rung, pass) == 0)
+        continue;
+      double above =
+          VOXELS_PER_PEAK * (double)ladder->candidates * climb_weight(rung, pass) / weights;
+      double chance = fmin(above / (pass->voxels * dms), 1e-3);
+      pass->faint_threshold =
+          fminf(pass->threshold, (float)(sino_sum_for_chance(log(chance), terms) - terms));
     }
 }
 

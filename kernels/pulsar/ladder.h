@@ -17,6 +17,7 @@ typedef struct {
   int harmonics;
   double false_alarms; /* per window, over all trials */
   size_t dm_count;
+  size_t candidates; /* about how many faint tracks to climb, at most; 0 for none */
 } SinoSearchBounds;
 
 /* Bins are those of the highest harmonic. */
@@ -24,8 +25,9 @@ typedef struct {
   int harmonics;
   size_t first_bin, end_bin;
   double voxels;     /* the pairs of a template and a bin that are tried */
-  double log_trials; /* voxels, times passes and DMs: each pass gets an equal share of alarms */
-  float threshold;   /* on a sum of power less 1 */
+  double log_trials; /* voxels times DMs, over this pass's share of the false alarms */
+  /* On a sum of power less 1: to be a detection as it is, and to be worth a climb. */
+  float threshold, faint_threshold;
 } SinoPass;
 
 typedef struct {
@@ -44,7 +46,11 @@ typedef struct {
   /* The orbits that accelerate hardest are searched with this many harmonics. It is less than was
    * asked for where more would take a very large bank, and add little on rows so short. */
   int fewest_harmonics;
+  size_t candidates; /* about how many faint tracks noise will give */
 } SinoLadder;
+
+/* The passes share the false alarms equally. If there are climbs, those get this much of them. */
+#define SINO_CLIMB_SHARE 0.7
 
 /* Refuses bounds that no ladder can cover, naming what to narrow. */
 bool sino_ladder_make(SinoLadder *ladder, const SinoSearchBounds *bounds, size_t samples,

@@ -19,7 +19,7 @@ typedef struct {
   double span_s;
   size_t loaded_dm;
   SinoPulsar *pulsars;
-  SinoFootprint *footprints;
+  SinoFootprint footprints[SINO_MAX_PULSARS];
   size_t found;
   SinoZap zaps[MAX_ZAPS];
   SinoZapList zap_list;
@@ -147,24 +147,48 @@ static bool refine_best(Sifter *sifter, const SinoCandidate *candidates, size_t 
   SinoZap spin = band_of(sifter, &candidates[0].orbit, 0);
   sifter->zap_list = (SinoZapList){sifter->zaps, 0};
   add_zaps(sifter, 0, (SinoZap){0, SINO_FOLD_HARMONICS * spin.high_hz}, 1);
-  SinoRefineSettings settings = {sifter->sift->bounds, sifter->sift->topocentric,
+  SinoRefineSettings settings = {sifter->sift->bounds->orbit, sifter->sift->topocentric,
                                  &sifter->zap_list};
   return load(sifter, candidates[0].dm_index, error) &&
          sino_refine(sifter->sift->bands, &settings, views, listed, &sifter->pulsars[sifter->found],
                      error);
 }
 
-static bool sift_all(Sifter *sifter, SinoCandidate *candidates, size_t count, size_t capacity,
-                     SinoError *error) {
-  while (count && sifter->found < capacity) {
+/* Sets a candidate's significance from coherent `powers`, if that is more than it has. */
+static void weigh_coherently(const Sifter *sifter, const double *powers, int count,
+                             SinoCandidate *candidate) {
+  const SinoSift *sift = sifter->sift;
+  const SinoSearchBounds *bounds = sift->bounds;
+  int most = SINO_MIN(bounds->harmonics, SINO_CLIMB_MAX_HARMONICS);
+  double sum = 0, bin_hz = sino_bands_view(sift->bands).bin_hz, sums_tried = 1 + ceil(log2(most));
+  for (int harmonics = 1; sift->climb && harmonics <= SINO_MIN(count, most); harmonics++) {
+    sum +=
+        sino_spectrum_fair_power(powers[harmonics - 1], harmonics * candidate->orbit.f0_hz, bin_hz);
+    if (harmonics != most && (harmonics & (harmonics - 1)))
+      continue;
+    double log_expected = sino_log_chance(sum, harmonics) +
+                          log(sums_tried * (double)bounds->dm_count / SINO_CLIMB_SHARE);
+    if (log_expected < candidate->log_expected) /* the trials take a while to count */
+      log_expected += sino_climb_log_trials(sift->climb, bounds->spin_low_hz, bounds->spin_high_hz,
+                                            harmonics, sum);
+    if (log_expected < candidate->log_expected)
+      *candidate = (SinoCandidate){candidate->orbit, candidate->dm_index, 1,
+                                   harmonics,        sum - harmonics,     log_expected};
+  }
+}
+
+static bool sift_all(Sifter *sifter, SinoCandidate *candidates, size_t count, SinoError *error) {
+  while (count && sifter->found < SINO_MAX_PULSARS) {
     qsort(candidates, count, sizeof *candidates, sino_candidate_compare);
     if (!refine_best(sifter, candidates, count, error))
       return false;
     candidates++, count--;
     if (is_known(sifter, &sifter->pulsars[sifter->found]))
       continue;
-    if (!sino_footprint_measure(&sifter->footprints[sifter->found], sifter->sift->bands,
-                                &sifter->pulsars[sifter->found], error))
+    SinoPulsar *pulsar = &sifter->pulsars[sifter->found];
+    weigh_coherently(sifter, pulsar->fold.powers, SINO_FOLD_HARMONICS, &pulsar->candidate);
+    if (!sino_footprint_measure(&sifter->footprints[sifter->found], sifter->sift->bands, pulsar,
+                                error))
       return false;
     sifter->found++;
 
@@ -182,20 +206,109 @@ static bool sift_all(Sifter *sifter, SinoCandidate *candidates, size_t count, si
   return true;
 }
 
-bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, SinoPulsar *pulsars,
-               size_t capacity, size_t *found, SinoError *error) {
-  *found = 0;
+/* Leaves the candidates that no pulsar found so far comes near. */
+static size_t keep_clear(Sifter *sifter, SinoCandidate *candidates, size_t count) {
+  size_t kept = 0;
+  for (size_t i = 0; i < count; i++) {
+    list_zaps(sifter, 0, &candidates[i], 2);
+    if (!sifter->zap_list.count)
+      candidates[kept++] = candidates[i];
+  }
+  return kept;
+}
+
+static bool climb_dm(Sifter *sifter, SinoCandidate *candidates, size_t count, SinoError *error) {
+  const SinoSift *sift = sifter->sift;
+  SinoClimber *climbers = sino_calloc(count, sizeof *climbers, error);
+  if (!climbers)
+    return false;
+  for (size_t i = 0; i < count; i++) /* a second harmonic nearly always helps */
+    climbers[i] =
+        (SinoClimber){candidates[i].orbit, candidates[i].rows,
+                      SINO_MIN(SINO_MAX(candidates[i].harmonics, 2), sift->bounds->harmonics)};
+  bool ok = load(sifter, candidates->dm_index, error) &&
+            sino_climb_run(sift->climb, sift->bands, climbers, count, error);
+#pragma omp parallel for
+  for (size_t i = 0; i < count; i++) {
+    double powers[SINO_CLIMB_MAX_HARMONICS];
+    for (int h = 0; h < SINO_CLIMB_MAX_HARMONICS; h++)
+      powers[h] = climbers[i].powers[h];
+    candidates[i].orbit = climbers[i].orbit;
+    candidates[i].log_expected = INFINITY;
+    weigh_coherently(sifter, powers, climbers[i].harmonics, &candidates[i]);
+  }
+  free(climbers);
+  return ok;
+}
+
+/* Orders the candidates, and returns how many are significant. */
+static size_t count_significant(const Sifter *sifter, SinoCandidate *candidates, size_t count) {
+  size_t significant = 0;
+  qsort(candidates, count, sizeof *candidates, sino_candidate_compare);
+  while (significant < count &&
+         candidates[significant].log_expected <= log(sifter->sift->bounds->false_alarms))
+    significant++;
+  return significant;
+}
+
+static void list_near_misses(Sifter *sifter, SinoCandidate *candidates, size_t count,
+                             SinoSifted *result) {
+  count = keep_clear(sifter, candidates, SINO_MIN(count, (size_t)10 * SINO_NEAR_MISSES));
+  for (size_t i = 0; i < count && result->missed < SINO_NEAR_MISSES; i++) {
+    bool fresh = true;
+    for (size_t j = 0; j < result->missed; j++)
+      fresh = fresh && !overlap(band_of(sifter, &candidates[i].orbit, 1 / sifter->span_s),
+                                band_of(sifter, &result->near_misses[j].orbit, 0));
+    if (fresh)
+      result->near_misses[result->missed++] = candidates[i];
+  }
+}
+
+static bool sift_faint(Sifter *sifter, SinoCandidate *candidates, size_t count, SinoSifted *result,
+                       SinoError *error) {
+  size_t climbable = 0;
+  count = keep_clear(sifter, candidates, count);
+  for (size_t i = 0; i < count && climbable < 2 * sifter->sift->bounds->candidates; i++)
+    if (candidates[i].harmonics <= SINO_CLIMB_MAX_HARMONICS &&
+        candidates[i].rows * (size_t)SINO_MAX(candidates[i].harmonics, 2) <= SINO_CLIMB_MAX_TERMS)
+      candidates[climbable++] = candidates[i];
+  count = result->climbed = climbable;
+
+  qsort(candidates, count, sizeof *candidates, by_dm);
+  for (size_t first = 0, end = 0; first < count; first = end) {
+    while (end < count && candidates[end].dm_index == candidates[first].dm_index)
+      end++;
+    if (!climb_dm(sifter, candidates + first, end - first, error))
+      return false;
+  }
+  size_t significant = count_significant(sifter, candidates, count);
+  if (!sift_all(sifter, candidates, significant, error))
+    return false;
+  list_near_misses(sifter, candidates + significant, count - significant, result);
+  return true;
+}
+
+static int by_significance(const void *a, const void *b) {
+  return sino_candidate_compare(&((const SinoPulsar *)a)->candidate,
+                                &((const SinoPulsar *)b)->candidate);
+}
+
+bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, SinoSifted *result,
+               SinoError *error) {
+  result->found = result->missed = result->climbed = 0;
   Sifter *sifter = sino_calloc(1, sizeof *sifter, error);
   if (!sifter)
     return false;
   sifter->sift = sift;
   sifter->span_s = sino_bands_span_s(sift->bands);
   sifter->loaded_dm = SIZE_MAX;
-  sifter->pulsars = pulsars;
-  sifter->footprints = sino_calloc(capacity, sizeof *sifter->footprints, error);
-  bool ok = sifter->footprints && sift_all(sifter, candidates, count, capacity, error);
-  *found = sifter->found;
-  free(sifter->footprints);
+  sifter->pulsars = result->pulsars;
+  size_t significant = count_significant(sifter, candidates, count);
+  bool ok = sift_all(sifter, candidates, significant, error) &&
+            (!sift->climb ||
+             sift_faint(sifter, candidates + significant, count - significant, result, error));
+  result->found = sifter->found;
+  qsort(result->pulsars, result->found, sizeof *result->pulsars, by_significance);
   free(sifter);
   return ok;
 }

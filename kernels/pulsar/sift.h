@@ -2,9 +2,12 @@
  *
  * A pulsar shows at neighbouring bins, on several rungs, at many DMs, and at ratios of its
  * frequency. So the most significant candidate is refined, the pulsar's harmonics are cut from the
- * spectrum, and each candidate near them must stand without them. Then the next is taken. */
+ * spectrum, and each candidate near them must stand without them. Then the next is taken. Last, the
+ * faint candidates that remain are climbed, and those that become significant are sifted in the
+ * same way. */
 #pragma once
 
+#include "pulsar/climb.h"
 #include "pulsar/hough.h"
 #include "pulsar/refine.h"
 
@@ -15,11 +18,21 @@ typedef bool (*SinoLoadSeries)(void *user, size_t dm_index, float *series, SinoE
 
 typedef struct {
   SinoBands *bands;
+  SinoClimb *climb; /* NULL to leave the faint candidates */
   SinoLoadSeries load;
   void *user;
-  SinoOrbitBounds bounds;
+  const SinoSearchBounds *bounds;
   bool topocentric;
 } SinoSift;
+
+enum { SINO_MAX_PULSARS = 64, SINO_NEAR_MISSES = 20 };
+
+/* Both lists have the most significant first. */
+typedef struct {
+  SinoPulsar pulsars[SINO_MAX_PULSARS];
+  SinoCandidate near_misses[SINO_NEAR_MISSES];
+  size_t found, missed, climbed;
+} SinoSifted;
 
 /* Describes a peak of one of a rung's passes. */
 SinoCandidate sino_candidate_of(const SinoRung *rung, const SinoPass *pass, const SinoPeak *peak,
@@ -28,9 +41,8 @@ SinoCandidate sino_candidate_of(const SinoRung *rung, const SinoPass *pass, cons
 /* For qsort(): the most significant first. */
 int sino_candidate_compare(const void *a, const void *b);
 
-/* Writes at most `capacity` pulsars, the most significant first, and their number to `found`.
- * `candidates` are reordered and overwritten. */
-bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, SinoPulsar *pulsars,
-               size_t capacity, size_t *found, SinoError *error);
+/* `candidates` are reordered and overwritten. */
+bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, SinoSifted *result,
+               SinoError *error);
 
 SINO_END_DECLS

@@ -53,6 +53,12 @@ static size_t lay_out_blocks(const SinoDpsShape *shape, SinoNoiseBlock *blocks) 
   return count;
 }
 
+double sino_spectrum_fair_power(double power, double hz, double bin_hz) {
+  double width = fmin(fmax(0.4 * hz / bin_hz, 16), fmax(SINO_MEDIAN_VALUES, 1 / bin_hz));
+  double certainty = MEDIAN_WORTH * fmin(0.6 * width, 0.7 * SINO_MEDIAN_VALUES);
+  return certainty * log1p(power / certainty);
+}
+
 SinoSpectrum *sino_spectrum_create(SinoQueue *queue, const SinoDpsShape *shape, SinoError *error) {
   size_t count = lay_out_blocks(shape, NULL);
   SinoSpectrum *spectrum = sino_calloc(1, sizeof *spectrum, error);

@@ -35,6 +35,10 @@ typedef struct {
 /* The shape that has `rows` rows and reaches `max_hz`, or the Nyquist frequency if that is less. */
 SinoDpsShape sino_dps_shape(size_t samples, double tsamp_s, size_t rows, double max_hz);
 
+/* Takes the uncertainty of the measured noise out of a power from sino_spectrum_amplitudes(), as a
+ * SinoDps has it taken out. */
+double sino_spectrum_fair_power(double power, double hz, double bin_hz);
+
 typedef struct SinoSpectrum SinoSpectrum;
 
 SinoSpectrum *sino_spectrum_create(SinoQueue *queue, const SinoDpsShape *shape, SinoError *error);

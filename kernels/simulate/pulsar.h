@@ -1,4 +1,4 @@
-/* A pulsar with a Gaussian pulse, in white noise of unit variance. Runs on the host. */
+/* A pulsar with a Gaussian pulse, in white noise of unit variance. */
 #pragma once
 
 #include "pulsar/dedisperse.h"
@@ -14,11 +14,21 @@ typedef struct {
   double duty; /* the pulse's full width at half maximum, in turns */
   double snr;  /* the root of the signal's energy over all samples, with its mean removed */
   uint64_t seed;
+  double eccentricity, periastron_rad; /* from the ascending node */
+  double eclipse; /* the share of each orbit, around superior conjunction, without pulses. It takes
+                     from `snr` */
 } SinoPulsarScene;
 
 /* Writes `count` spectra from `first`, as [spectrum][channel]. A sample depends only on the scene
- * and its own place, so the recording can be made in any pieces. */
-void sino_simulate_pulsar(const SinoPulsarScene *scene, uint64_t first, size_t count,
-                          float *samples);
+ * and its own place, so the recording can be made in any pieces. `samples` is device memory, or
+ * host memory if `queue` is NULL. */
+bool sino_simulate_pulsar(SinoQueue *queue, const SinoPulsarScene *scene, uint64_t first,
+                          size_t count, float *samples, SinoError *error);
+
+typedef enum { SINO_CASE_NARROW, SINO_CASE_WIDE } SinoCase;
+
+/* One orbit of 47 Tuc R, or of J0737-3039A made circular, as a series with no signal yet. The seed
+ * sets the orbital phase and the angle of periastron. */
+SinoPulsarScene sino_standard_case(SinoCase which, uint64_t seed);
 
 SINO_END_DECLS

@@ -11,7 +11,7 @@ static const SinoOrbitBounds BOUNDS = {300, 1200, 0.2, INFINITY};
 static float *load(SinoBands *bands, SinoOrbit orbit, double snr, uint64_t seed) {
   SinoPulsarScene scene = {{1, 1400, 0, SPAN_S / SAMPLES}, SAMPLES, orbit, 0, 0.2, snr, seed};
   float *series = host_array(SAMPLES, sizeof(float));
-  sino_simulate_pulsar(&scene, 0, SAMPLES, series);
+  assert_ok(sino_simulate_pulsar(NULL, &scene, 0, SAMPLES, series, &error));
   sino_queue_upload(queue, sino_bands_input(bands), series, SAMPLES * sizeof(float));
   assert_ok(sino_bands_transform(bands, &error));
   return series;
@@ -79,7 +79,6 @@ static void the_trial_count_bounds_the_peaks_of_noise(void **state) {
   }
   double bound =
       exp(sino_climb_log_trials(climb, low_hz, high_hz, 1, LEVEL) + sino_log_chance(LEVEL, 1));
-  print_message("%g %g\n", peaks, bound);
   assert_true(peaks < bound && peaks > bound / 10);
   sino_climb_destroy(climb);
   sino_bands_destroy(bands);

@@ -7,12 +7,12 @@ enum { SAMPLES = 1 << 17, ROWS = 16 };
 #define TSAMP_S (SPAN_S / SAMPLES)
 
 static const SinoOrbit BINARY = {17.3, 550, 0.08, 123};
-static const SinoOrbitBounds BOUNDS = {300, 1200, 0.2, INFINITY};
+static const SinoSearchBounds BOUNDS = {1, 100, {300, 1200, 0.2, INFINITY}, 4, 0.01, 1};
 
 static float *simulate(SinoOrbit orbit, double snr, uint64_t seed) {
   SinoPulsarScene scene = {{1, 1400, 0, TSAMP_S}, SAMPLES, orbit, 0, 0.2, snr, seed};
   float *series = host_array(SAMPLES, sizeof(float));
-  sino_simulate_pulsar(&scene, 0, SAMPLES, series);
+  assert_ok(sino_simulate_pulsar(NULL, &scene, 0, SAMPLES, series, &error));
   return series;
 }
 
@@ -22,12 +22,13 @@ static bool load(void *user, size_t dm_index, float *series, SinoError *unused) 
 }
 
 static size_t sift(float *series, SinoCandidate *candidates, size_t count, SinoPulsar *pulsars) {
-  SinoSift task = {sino_bands_create(queue, SAMPLES, TSAMP_S, &error), load, NULL, BOUNDS, false};
-  size_t found = 0;
+  SinoSift task = {sino_bands_create(queue, SAMPLES, TSAMP_S, &error), NULL, load, NULL, &BOUNDS};
+  SinoSifted *result = host_array(1, sizeof *result);
   task.user = series;
-  assert_ok(task.bands && sino_sift(&task, candidates, count, pulsars, count, &found, &error));
+  assert_ok(task.bands && sino_sift(&task, candidates, count, result, &error));
   sino_bands_destroy(task.bands);
-  return found;
+  memcpy(pulsars, result->pulsars, result->found * sizeof *pulsars);
+  return result->found;
 }
 
 /* A candidate as rough as the Hough transform leaves it, at some ratio of the true frequency. */

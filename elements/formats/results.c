@@ -37,7 +37,8 @@ bool sino_results_check(const char *folder, SinoError *error) {
 static bool is_result(const char *name) {
   static const char *const names[] = {"summary.json", "detections.jsonl", "candidates.jsonl",
                                       "volume.tif",   "preview.png",      NULL};
-  if (!g_str_has_suffix(name, ".png") || g_strv_contains(names, name))
+  if (!(g_str_has_suffix(name, ".png") || g_str_has_suffix(name, ".par")) ||
+      g_strv_contains(names, name))
     return g_strv_contains(names, name);
   g_autofree char *id = g_strndup(name, strlen(name) - strlen(".png"));
   return g_uuid_string_is_valid(id);

@@ -31,16 +31,23 @@ static bool write_bytes(State *state, const char *name, GBytes *bytes, SinoError
                             g_bytes_get_size(bytes), error);
 }
 
+/* Writes one of a detection's files, or removes it if there are no `bytes`. */
+static bool write_beside(State *state, const char *id, const char *suffix, GBytes *bytes,
+                         SinoError *error) {
+  g_autofree char *name = g_strconcat(id, suffix, NULL),
+                  *path = sino_results_path(state->results, name);
+  if (!bytes)
+    g_unlink(path);
+  return !bytes || write_bytes(state, name, bytes, error);
+}
+
 /* Pictures first, so that no line names a detection whose picture is not there yet. */
 static bool write_detections(State *state, const GstMapInfo *lines, const GPtrArray *reports,
                              SinoError *error) {
   for (guint i = 0; i < reports->len; i++) {
     const SinoReport *report = reports->pdata[i];
-    g_autofree char *name = g_strconcat(report->id, ".png", NULL);
-    g_autofree char *path = sino_results_path(state->results, name);
-    if (!report->picture)
-      g_unlink(path);
-    else if (!write_bytes(state, name, report->picture, error))
+    if (!write_beside(state, report->id, ".png", report->picture, error) ||
+        !write_beside(state, report->id, ".par", report->par, error))
       return false;
   }
   return sino_results_write(state->results, "detections.jsonl", lines->data, lines->size, error);

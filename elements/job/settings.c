@@ -42,6 +42,21 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
     [SINO_SET_CANDIDATES] =
         {"candidates", SINO_OF_HOUGH, SINO_OPTION_INTEGER, "N", "10000", 0, 50000,
          "About how many faint tracks in a window get a coherent search, at most"},
+    [SINO_SET_ZAP] = {"zap", SINO_OF_DPS, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+                      "Frequencies to ignore: a .birds, .zaplist or .zap file"},
+    [SINO_SET_MASK] = {"mask", SINO_OF_CLEAN, SINO_OPTION_CHOICE, "off|on", "on", 0, 0,
+                       "Mask interference in time and channel"},
+    [SINO_SET_ZERO_DM] = {"zero-dm", SINO_OF_CLEAN, SINO_OPTION_CHOICE, "auto|off|on", "auto", 0, 0,
+                          "Remove what all channels share"},
+    [SINO_SET_KNOWN] = {"known", SINO_OF_REFINE, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+                        "Pulsars to label as known: .par files, or a list"},
+    [SINO_SET_SITE] = {"site", SINO_OF_REFINE, SINO_OPTION_TEXT, "NAME|LAT,LON,M", NULL, 0, 0,
+                       "The telescope's place, for barycentric results"},
+    [SINO_SET_DOWNSAMPLE] =
+        {"downsample", SINO_OF_DEDISPERSE, SINO_OPTION_INTEGER, "N", NULL, 1, 64,
+         "Samples to add into one (default: as the harmonics and memory allow)"},
+    [SINO_SET_SERIES_BITS] = {"series-bits", SINO_OF_DEDISPERSE, SINO_OPTION_CHOICE, "32|8", NULL,
+                              0, 0, "Bits in which the window is kept (default: 32 if they fit)"},
     [SINO_SET_WINDOW_S] =
         {"window", SINO_OF_DPS, SINO_OPTION_DURATION, "DURATION", NULL, 1e-3, 1e8,
          "How much is searched at once (default: a whole file. A stream must give it)"},

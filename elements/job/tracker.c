@@ -24,6 +24,7 @@ static void free_report(gpointer data) {
   g_free(report->id);
   g_free(report->json);
   g_clear_pointer(&report->picture, g_bytes_unref);
+  g_clear_pointer(&report->par, g_bytes_unref);
   g_free(report);
 }
 

@@ -11,6 +11,7 @@
 typedef struct {
   char *id, *json; /* text, since json-glib's objects cannot be shared among threads */
   GBytes *picture; /* a PNG; NULL when retracted */
+  GBytes *par;     /* its ephemeris; NULL when retracted */
 } SinoReport;
 
 typedef struct SinoTracker SinoTracker;

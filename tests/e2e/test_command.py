@@ -99,7 +99,8 @@ def test_earlier_results_are_kept_unless_overwritten(recording):
         "notes.txt",
         "summary.json",
         "detections.jsonl",
-        f"{detections()[0]['id']}.png",
+        "candidates.jsonl",
+        *(path.name for path in Path("out").glob(f"{detections()[0]['id']}.*")),
     }
     assert {path.name for path in Path("out").iterdir()} == names
 

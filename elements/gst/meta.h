@@ -10,7 +10,7 @@
   "application/x-sino-spectra" /* as stored: [spectrum][product][channel]                          \
                                 */
 #define SINO_CAPS_CHANNELS "application/x-sino-channels" /* float32 [channel][spectrum] */
-#define SINO_CAPS_SERIES "application/x-sino-series"     /* float32 [DM][sample] */
+#define SINO_CAPS_SERIES "application/x-sino-series"     /* [DM][sample], as planned */
 #define SINO_CAPS_DPS "application/x-sino-dps"           /* half [row][bin], of one DM and rung */
 #define SINO_CAPS_CANDIDATES "application/x-sino-candidates"   /* a window's SinoCandidates */
 #define SINO_CAPS_DETECTIONS "application/x-sino-detections"   /* those that stand, as JSON lines */
@@ -23,7 +23,8 @@
 
 /* Each kind of buffer uses the fields that apply to it. A tag owns its references. */
 typedef struct {
-  /* The spectra or frames in this buffer or in its window, counted from the observation's start. */
+  /* The spectra, series samples or frames in this buffer or in its window, counted from the
+   * observation's start. */
   uint64_t first;
   size_t count;
   GstBufferList *window; /* the blocks that hold them; the outer two may hold more */

@@ -10,25 +10,31 @@ typedef struct {
 static bool begin(SinoStage *stage, SinoError *error) {
   State *state = stage->state;
   const GArray *dms = stage->plan->pulsar.dms;
-  state->plan =
-      sino_dedisperse_create(stage->queue, &stage->observation->stream.radio.band,
-                             (const double *)dms->data, dms->len, stage->plan->block, error);
+  state->plan = sino_dedisperse_create(stage->queue, &stage->observation->stream.radio.band,
+                                       (const double *)dms->data, dms->len, stage->plan->block,
+                                       stage->plan->pulsar.series.downsample, error);
   return state->plan != NULL;
 }
 
 static bool advance(SinoStage *stage, const float *channels, size_t spectra, SinoError *error) {
   State *state = stage->state;
-  SinoTag tag = {.first = state->given, .count = sino_dedisperse_yield(state->plan, spectra)};
-  if (!tag.count)
+  SinoSeriesFormat format = stage->plan->pulsar.series;
+  size_t dms = stage->plan->pulsar.dms->len, samples = sino_dedisperse_yield(state->plan, spectra);
+  SinoTag tag = {.first = state->given, .count = samples / format.downsample};
+  if (!samples)
     return sino_dedisperse_run(state->plan, channels, spectra, NULL, error);
   /* A window keeps these blocks. A slow pipe's short ones must not each hold a full block's room.
    */
-  size_t sample_bytes = stage->plan->pulsar.dms->len * sizeof(float);
   g_autoptr(GstBuffer) output = NULL;
-  float *series = sino_stage_write(stage, tag.count * sample_bytes,
-                                   sino_power_of_two_up(tag.count) * sample_bytes, &output, error);
+  void *kept =
+      sino_stage_write(stage, tag.count * dms * format.sample_bytes,
+                       sino_power_of_two_up(tag.count) * dms * format.sample_bytes, &output, error);
+  bool packs = format.downsample > 1 || format.sample_bytes == 1;
+  float *series =
+      packs ? sino_queue_workspace(stage->queue, samples * dms * sizeof(float), error) : kept;
   state->given += tag.count;
-  return series && sino_dedisperse_run(state->plan, channels, spectra, series, error) &&
+  return kept && series && sino_dedisperse_run(state->plan, channels, spectra, series, error) &&
+         (!packs || sino_series_pack(stage->queue, format, series, tag.count * dms, kept, error)) &&
          sino_stage_push(stage, g_steal_pointer(&output), &tag);
 }
 
@@ -41,6 +47,7 @@ static bool drain(SinoStage *stage, SinoError *error) {
   const GArray *dms = stage->plan->pulsar.dms;
   size_t sweep = sino_dispersion_sweep(&stage->observation->stream.radio.band,
                                        g_array_index(dms, double, dms->len - 1));
+  sweep += stage->plan->pulsar.series.downsample - 1;
   for (size_t done = 0; done < sweep; done += stage->plan->block)
     if (!advance(stage, NULL, MIN(sweep - done, stage->plan->block), error))
       return false;

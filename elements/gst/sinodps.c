@@ -30,7 +30,8 @@ static bool prepare(SinoStage *stage, size_t samples, SinoError *error) {
   for (size_t rung = 0; state->ladder && rung < state->ladder->rung_count; rung++) {
     state->spectra[rung] =
         sino_spectrum_create(stage->queue, &state->ladder->rungs[rung].shape, error);
-    if (!state->spectra[rung])
+    if (!state->spectra[rung] ||
+        !sino_spectrum_zap(state->spectra[rung], &full->bounds.zaps, error))
       return false;
   }
   return state->ladder != NULL;
@@ -68,8 +69,8 @@ static bool give_window(SinoStage *stage, SinoTag *tag, SinoError *error) {
 
 static bool begin(SinoStage *stage, SinoError *error) {
   State *state = stage->state;
-  state->series =
-      sino_device_alloc(sino_job_device(stage->job), stage->plan->window * sizeof(float), error);
+  state->series = sino_device_alloc(sino_job_device(stage->job),
+                                    stage->plan->pulsar.ladder->samples * sizeof(float), error);
   return state->series != NULL;
 }
 

@@ -36,6 +36,8 @@ static bool make_block(SinoLink *link, SinoQueue *queue, void *block, size_t *by
   const SinoPlan *plan = &link->observation->plan;
   if (state->position == state->stream.radio.spectra)
     return true;
+  if (plan->pulsar.series.downsample > 1)
+    return SINO_REFUSE(error, "a draw does not fit in memory as it is. Raise --tsamp or --memory.");
   SinoPulsarScene scene = sino_draw(sino_job_settings(link->job), state->position / plan->window);
   uint64_t first = state->position % plan->window;
   tag->first = state->position;

@@ -21,13 +21,21 @@ static void *acquire(SinoStage *stage, GstBuffer *buffer, bool writes, SinoError
   return data;
 }
 
-static void release_all(SinoStage *stage) {
-  for (guint i = 0; i < stage->acquired->len; i++) {
+static void release_unheld(SinoStage *stage) {
+  for (guint i = stage->held_count; i < stage->acquired->len; i++) {
     Acquired entry = g_array_index(stage->acquired, Acquired, i);
     sino_memory_release(entry.memory, stage->queue, entry.writes);
     gst_memory_unref(entry.memory);
   }
-  g_array_set_size(stage->acquired, 0);
+  g_array_set_size(stage->acquired, stage->held_count);
+}
+
+void sino_stage_hold(SinoStage *stage, void *data, GDestroyNotify free_data) {
+  if (stage->held)
+    stage->free_held(stage->held);
+  stage->held = data;
+  stage->free_held = free_data;
+  stage->held_count = data ? stage->acquired->len : 0;
 }
 
 const void *sino_stage_read(SinoStage *stage, GstBuffer *buffer, SinoError *error) {
@@ -55,11 +63,14 @@ void *sino_stage_write(SinoStage *stage, size_t bytes, size_t capacity, GstBuffe
 }
 
 bool sino_stage_push(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag) {
-  release_all(stage);
+  release_unheld(stage);
   sino_buffer_set_tag(buffer, tag);
+  bool counts_series =
+      stage->plan->pulsar.ladder && !g_str_equal(stage->type->info.src_caps, SINO_CAPS_CHANNELS);
+  double seconds_each =
+      counts_series ? stage->plan->pulsar.ladder->tsamp_s : stage->plan->seconds_each;
   if (!GST_BUFFER_PTS_IS_VALID(buffer))
-    GST_BUFFER_PTS(buffer) =
-        (GstClockTime)((double)tag->first * stage->plan->seconds_each * GST_SECOND);
+    GST_BUFFER_PTS(buffer) = (GstClockTime)((double)tag->first * seconds_each * GST_SECOND);
   GST_CAT_LOG_OBJECT(stage->link->category, stage, "pushing %" GST_PTR_FORMAT, (void *)buffer);
   gint64 before_us = g_get_monotonic_time();
   stage->flow = gst_pad_push(stage->src_pad, buffer);
@@ -69,7 +80,8 @@ bool sino_stage_push(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag) {
 
 /* Ends a call of one of the type's functions. */
 static void conclude(SinoStage *stage, bool ok, gint64 started_us, const SinoError *error) {
-  release_all(stage);
+  sino_stage_hold(stage, NULL, NULL);
+  release_unheld(stage);
   sino_job_add_time(stage->job, stage->type->info.name,
                     1e-6 * (double)(g_get_monotonic_time() - started_us - stage->downstream_us));
   stage->downstream_us = 0;

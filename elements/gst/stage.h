@@ -28,7 +28,10 @@ struct SinoStage {
   SinoQueue *queue;
   GstPad *src_pad;
   SinoLink *link;
+  void *held; /* see sino_stage_hold() */
   /* Private. */
+  GDestroyNotify free_held;
+  guint held_count;
   const SinoStageType *type;
   GArray *acquired;
   GstFlowReturn flow;
@@ -43,6 +46,10 @@ const void *sino_stage_read(SinoStage *stage, GstBuffer *buffer, SinoError *erro
 /* Makes a buffer of `bytes`, in a pooled block of `capacity`. The caller owns `*buffer`. */
 void *sino_stage_write(SinoStage *stage, size_t bytes, size_t capacity, GstBuffer **buffer,
                        SinoError *error);
+
+/* Keeps what has been read so far valid across pushes, and keeps `data` as `held`, until the end of
+ * the call. */
+void sino_stage_hold(SinoStage *stage, void *data, GDestroyNotify free_data);
 
 /* Tags `buffer`, which it takes, and sends it on. */
 bool sino_stage_push(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag);

@@ -35,6 +35,7 @@ bool sino_plan_make(SinoPlan *plan, const SinoOptions *settings, const SinoStrea
 
 void sino_plan_clear(SinoPlan *plan) {
   g_clear_pointer(&plan->pulsar.dms, g_array_unref);
+  g_clear_pointer(&plan->pulsar.zaps, g_array_unref);
   g_clear_pointer(&plan->pulsar.ladder, sino_ladder_unref);
 }
 

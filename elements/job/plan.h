@@ -4,14 +4,17 @@
 #include "ct/fbp.h"
 #include "job/stream.h"
 #include "pulsar/ladder.h"
+#include "pulsar/series.h"
 
 /* Raw blocks that may wait between the source and the first kernel. */
 enum { SINO_QUEUED_BLOCKS = 2 };
 
 typedef struct {
-  GArray *dms;        /* doubles, ascending; NaN for a series of unknown DM */
-  SinoLadder *ladder; /* of a full window; see sino_ladder_new() */
-  size_t dps_bytes;   /* enough for any rung of any window */
+  GArray *dms;             /* doubles, ascending; NaN for a series of unknown DM */
+  GArray *zaps;            /* of SinoZap, or NULL */
+  SinoSeriesFormat series; /* the window and hop are multiples of its downsampling */
+  SinoLadder *ladder;      /* of a full window; see sino_ladder_new() */
+  size_t dps_bytes;        /* enough for any rung of any window */
 } SinoPulsarPlan;
 
 typedef struct {

@@ -1,3 +1,4 @@
+#include "formats/zap.h"
 #include "job/plan.h"
 #include "pulsar/band.h"
 #include "pulsar/hough.h"
@@ -52,6 +53,18 @@ static bool check_bounds(const SinoSearchBounds *bounds, const SinoStream *strea
   return true;
 }
 
+static bool list_even_dms(GArray *dms, const SinoOptionValue *asked, size_t count,
+                          SinoError *error) {
+  if ((count == 1) != (asked->value == asked->high))
+    return SINO_REFUSE(error, "--dm-trials must be 1 for one DM, and 2 or more for a range.");
+  for (size_t i = 0; i < count; i++)
+    g_array_append_vals(dms,
+                        &(double){asked->value + (asked->high - asked->value) * (double)i /
+                                                     (double)MAX(count - 1, 1)},
+                        1);
+  return true;
+}
+
 static bool list_dms(GArray *dms, const SinoOptions *settings, const SinoStream *stream,
                      const SinoSearchBounds *bounds, SinoError *error) {
   const SinoOptionValue *asked = &settings->at[SINO_SET_DM];
@@ -67,6 +80,9 @@ static bool list_dms(GArray *dms, const SinoOptions *settings, const SinoStream 
   if (!asked->given)
     return SINO_REFUSE(error, "%s has %d channels. Give a DM or a range with --dm, such as 0:300.",
                        stream->name, band->nchans);
+
+  if (settings->at[SINO_SET_DM_TRIALS].given)
+    return list_even_dms(dms, asked, (size_t)settings->at[SINO_SET_DM_TRIALS].value, error);
 
   double resolution_s = fmax(band->tsamp_s, 0.25 / (bounds->harmonics * bounds->spin_high_hz));
   double dm = asked->value;
@@ -90,6 +106,15 @@ static size_t block_spectra(const SinoRadioStream *radio, size_t dm_count) {
   return SINO_MAX(SINO_MIN(SINO_MAX(second, 16384), most), (size_t)SINO_CLEAN_STRETCH);
 }
 
+static size_t kept_bytes(const SinoPlan *plan) {
+  const SinoPulsarPlan *pulsar = &plan->pulsar;
+  size_t spectra = plan->window + (plan->hop < plan->window ? plan->hop : 0) + 3 * plan->block;
+  /* A block's room is a power of two. */
+  size_t room = sino_power_of_two_up(sino_divide_up(plan->block, pulsar->series.downsample));
+  return sino_divide_up(spectra, plan->block) * room * pulsar->dms->len *
+         pulsar->series.sample_bytes;
+}
+
 static size_t memory_bytes(const SinoPlan *plan, const SinoRadioStream *radio) {
   const GArray *dms = plan->pulsar.dms;
   const SinoLadder *ladder = plan->pulsar.ladder;
@@ -98,14 +123,61 @@ static size_t memory_bytes(const SinoPlan *plan, const SinoRadioStream *radio) {
                  sino_clean_workspace_bytes(&radio->samples, plan->block) +
                  sino_dedisperse_bytes(&radio->band, g_array_index(dms, double, dms->len - 1),
                                        dms->len, plan->block);
-  size_t held = plan->window + (plan->hop < plan->window ? plan->hop : 0) + 3 * plan->block;
-  size_t series = (held * dms->len + plan->window) * sizeof(float), transform = 0, banks = 0;
+  size_t series = kept_bytes(plan) + (ladder->samples + plan->block * dms->len) * sizeof(float),
+         transform = 0, banks = 0;
   for (const SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++) {
     transform = SINO_MAX(transform, sino_spectrum_workspace_bytes(&rung->shape));
     banks += sino_hough_plan_bytes(rung->bank.count, rung->shape.rows);
   }
   return front + series + transform + plan->pulsar.dps_bytes + banks +
-         sino_hough_workspace_bytes() + sino_bands_bytes(plan->window);
+         sino_hough_workspace_bytes() + sino_bands_bytes(ladder->samples);
+}
+
+static bool try_format(SinoPlan *plan, const SinoSearchBounds *bounds, const SinoRadioStream *radio,
+                       SinoError *error) {
+  SinoPulsarPlan *pulsar = &plan->pulsar;
+  size_t downsample = pulsar->series.downsample, samples = sino_divide_up(plan->window, downsample);
+  g_clear_pointer(&pulsar->ladder, sino_ladder_unref);
+  pulsar->ladder =
+      sino_ladder_new(bounds, samples, (double)downsample * radio->band.tsamp_s, error);
+  /* Padding to a fast length adds at most a quarter. */
+  pulsar->dps_bytes = (samples + samples / 4 + 16 * (size_t)SINO_HOUGH_MAX_ROWS) * sizeof(SinoHalf);
+  if (pulsar->ladder)
+    plan->memory_bytes = memory_bytes(plan, radio);
+  return pulsar->ladder != NULL;
+}
+
+/* Keeps the series whole if that fits. Else it takes 8 bits, and then halves the rate again and
+ * again, but never so far that the fastest spin loses its second harmonic. */
+static bool choose_format(SinoPlan *plan, const SinoOptions *settings,
+                          const SinoSearchBounds *bounds, const SinoRadioStream *radio,
+                          SinoError *error) {
+  const SinoOptionValue *bits = &settings->at[SINO_SET_SERIES_BITS],
+                        *downsample = &settings->at[SINO_SET_DOWNSAMPLE];
+  SinoSeriesFormat *format = &plan->pulsar.series;
+  *format = (SinoSeriesFormat){downsample->given ? (size_t)downsample->value : 1,
+                               bits->value > 0 ? 1 : sizeof(float)};
+  double coarsest =
+      fmin(0.5 / (MIN(bounds->harmonics, 2) * bounds->spin_high_hz * radio->band.tsamp_s), 64);
+  for (;;) {
+    bool may_narrow = !bits->given && format->sample_bytes > 1,
+         may_halve = !downsample->given && 2 * (double)format->downsample <= coarsest;
+    bool too_long = plan->window / format->downsample > SINO_MAX_SAMPLES;
+    bool is_last = !may_halve && (!may_narrow || too_long);
+    if (is_last || (!too_long && kept_bytes(plan) < plan->budget_bytes)) {
+      if (!try_format(plan, bounds, radio, error))
+        return false;
+      if (is_last || plan->memory_bytes <= plan->budget_bytes)
+        break;
+    }
+    if (may_narrow && !too_long)
+      format->sample_bytes = 1;
+    else
+      format->downsample *= 2;
+  }
+  plan->window = sino_round_up(plan->window, format->downsample);
+  plan->hop = sino_round_up(plan->hop, format->downsample);
+  return true;
 }
 
 static void warn_of_limits(const SinoPlan *plan, const SinoStream *stream, GPtrArray *warnings) {
@@ -114,6 +186,10 @@ static void warn_of_limits(const SinoPlan *plan, const SinoStream *stream, GPtrA
   if (!ladder->rung_count)
     sino_warn(warnings, "%.3g s of data are too few for any frequency in --spin.",
               (double)plan->window * plan->seconds_each);
+  if (plan->pulsar.series.downsample > 1 &&
+      ladder->bounds.harmonics * ladder->bounds.spin_high_hz > 0.5 / ladder->tsamp_s)
+    sino_warn(warnings, "the series are kept at %.6g us, so harmonics above %.0f Hz are lost.",
+              1e6 * ladder->tsamp_s, 0.5 / ladder->tsamp_s);
   double dm = g_array_index(dms, double, dms->len - 1);
   if (stream->radio.spectra &&
       sino_dispersion_sweep(&stream->radio.band, dm) > stream->radio.spectra / 5)
@@ -143,21 +219,21 @@ bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStr
       !list_dms(plan->pulsar.dms, settings, stream, &bounds, error))
     return false;
   bounds.dm_count = plan->pulsar.dms->len;
-  plan->pulsar.ladder = sino_ladder_new(&bounds, plan->window, tsamp_s, error);
-  if (!plan->pulsar.ladder)
-    return false;
-
-  if (!plan->pulsar.ladder->rung_count && plan->window != radio->spectra)
-    return SINO_REFUSE(error,
-                       "--window is too short for any frequency in --spin to turn four times.");
+  if (settings->at[SINO_SET_ZAP].given) {
+    plan->pulsar.zaps = sino_zap_read(settings->at[SINO_SET_ZAP].text, radio->barycentric, error);
+    if (!plan->pulsar.zaps)
+      return false;
+    bounds.zaps = (SinoZapList){(const SinoZap *)plan->pulsar.zaps->data, plan->pulsar.zaps->len};
+  }
 
   plan->seconds_each = tsamp_s;
   plan->block = block_spectra(radio, bounds.dm_count);
   plan->block_bytes = plan->block * sino_spectrum_bits(&radio->samples) / 8;
-  /* Padding to a fast length adds at most a quarter. */
-  plan->pulsar.dps_bytes =
-      (plan->window + plan->window / 4 + 16 * (size_t)SINO_HOUGH_MAX_ROWS) * sizeof(SinoHalf);
-  plan->memory_bytes = memory_bytes(plan, radio);
+  if (!choose_format(plan, settings, &bounds, radio, error))
+    return false;
+  if (!plan->pulsar.ladder->rung_count && (!radio->spectra || plan->window < radio->spectra))
+    return SINO_REFUSE(error,
+                       "--window is too short for any frequency in --spin to turn four times.");
   warn_of_limits(plan, stream, warnings);
   return true;
 }
@@ -181,6 +257,9 @@ void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object) {
   describe_range(object, "dm", g_array_index(dms, double, 0),
                  g_array_index(dms, double, dms->len - 1));
   sino_json_count(object, "dm_trials", dms->len);
+  sino_json_count(object, "downsample", plan->pulsar.series.downsample);
+  sino_json_count(object, "series_bits", 8 * plan->pulsar.series.sample_bytes);
+  sino_json_count(object, "zapped_ranges", bounds->zaps.count);
   describe_range(object, "spin_hz", bounds->spin_low_hz, bounds->spin_high_hz);
   describe_range(object, "pb_s", bounds->orbit.pb_low_s, bounds->orbit.pb_high_s);
   sino_json_number(object, "a1_max_lts", bounds->orbit.a1_max_lts);

@@ -24,6 +24,9 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
 
     [SINO_SET_DM] = {"dm", SINO_OF_DEDISPERSE, SINO_OPTION_RANGE, "DM[:HIGH]", NULL, 0, 1e5,
                      "Dispersion measure in pc/cm^3. Not needed for a dedispersed series"},
+    [SINO_SET_DM_TRIALS] =
+        {"dm-trials", SINO_OF_DEDISPERSE, SINO_OPTION_INTEGER, "N", NULL, 1, 20000,
+         "Evenly spaced DMs in the range (default: as close as the harmonics need)"},
     [SINO_SET_SPIN] = {"spin", SINO_OF_HOUGH, SINO_OPTION_RANGE, "LOW:HIGH", "1:800", 1e-3, 1e6,
                        "Spin frequencies in Hz, of the fundamental"},
     [SINO_SET_PB] = {"pb", SINO_OF_HOUGH, SINO_OPTION_DURATION_RANGE, "LOW:HIGH", NULL, 1, 1e9,
@@ -52,9 +55,8 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                         "Pulsars to label as known: .par files, or a list"},
     [SINO_SET_SITE] = {"site", SINO_OF_REFINE, SINO_OPTION_TEXT, "NAME|LAT,LON,M", NULL, 0, 0,
                        "The telescope's place, for barycentric results"},
-    [SINO_SET_DOWNSAMPLE] =
-        {"downsample", SINO_OF_DEDISPERSE, SINO_OPTION_INTEGER, "N", NULL, 1, 64,
-         "Samples to add into one (default: as the harmonics and memory allow)"},
+    [SINO_SET_DOWNSAMPLE] = {"downsample", SINO_OF_DEDISPERSE, SINO_OPTION_INTEGER, "N", NULL, 1,
+                             64, "Samples to add into one (default: 1, or as few as fit)"},
     [SINO_SET_SERIES_BITS] = {"series-bits", SINO_OF_DEDISPERSE, SINO_OPTION_CHOICE, "32|8", NULL,
                               0, 0, "Bits in which the window is kept (default: 32 if they fit)"},
     [SINO_SET_WINDOW_S] =

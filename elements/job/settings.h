@@ -41,6 +41,7 @@ typedef enum {
   SINO_SET_PACE,
 
   SINO_SET_DM,
+  SINO_SET_DM_TRIALS,
   SINO_SET_SPIN,
   SINO_SET_PB,
   SINO_SET_A1_MAX,

@@ -136,7 +136,8 @@ static int most_significant_first(gconstpointer a, gconstpointer b) {
 GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samples,
                                const SinoPulsar *pulsars, size_t count) {
   GPtrArray *reports = g_ptr_array_new_with_free_func(free_report);
-  double tsamp_s = tracker->observation->plan.seconds_each, span_s = (double)samples * tsamp_s;
+  double tsamp_s = tracker->observation->plan.pulsar.ladder->tsamp_s,
+         span_s = (double)samples * tsamp_s;
   for (const SinoPulsar *pulsar = pulsars; pulsar < pulsars + count; pulsar++) {
     double middle_hz = sino_orbit_frequency_hz(&pulsar->fit.orbit, 0.5 * span_s);
     Standing *entry = match(tracker, middle_hz, span_s);
@@ -178,7 +179,7 @@ size_t sino_tracker_count(const SinoTracker *tracker) {
 GBytes *sino_tracker_near_misses(const SinoTracker *tracker, uint64_t first, size_t samples,
                                  const SinoCandidate *candidates, size_t count) {
   const SinoObservation *observation = tracker->observation;
-  double tsamp_s = observation->plan.seconds_each, start_s = (double)first * tsamp_s;
+  double tsamp_s = observation->plan.pulsar.ladder->tsamp_s, start_s = (double)first * tsamp_s;
   GString *lines = g_string_new(NULL);
   for (const SinoCandidate *candidate = candidates; candidate < candidates + count; candidate++) {
     g_autoptr(JsonObject) record = json_object_new();

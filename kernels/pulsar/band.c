@@ -1,6 +1,5 @@
 #include "pulsar/band.h"
 #include "device/fft.h"
-#include "pulsar/spectrum.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -39,6 +38,10 @@ void sino_bands_destroy(SinoBands *bands) {
 size_t sino_bands_bytes(size_t samples) {
   SinoDpsShape shape = sino_dps_shape(samples, 1, 1, INFINITY);
   return shape.bins * sizeof(SinoComplex) + sino_spectrum_workspace_bytes(&shape);
+}
+
+bool sino_bands_zap(SinoBands *bands, const SinoZapList *zaps, SinoError *error) {
+  return sino_spectrum_zap(bands->spectrum, zaps, error);
 }
 
 double sino_bands_span_s(const SinoBands *bands) {

@@ -7,26 +7,20 @@
 #include "device/complex.h"
 #include "device/device.h"
 #include "pulsar/orbit.h"
+#include "pulsar/spectrum.h"
 
 SINO_BEGIN_DECLS
 
 typedef struct SinoBands SinoBands;
-
-/* A range of frequencies to leave out. */
-typedef struct {
-  double low_hz, high_hz;
-} SinoZap;
-
-typedef struct {
-  const SinoZap *ranges;
-  size_t count;
-} SinoZapList;
 
 SinoBands *sino_bands_create(SinoQueue *queue, size_t samples, double tsamp_s, SinoError *error);
 void sino_bands_destroy(SinoBands *bands);
 
 /* What such a plan holds on the device, with its workspace. */
 size_t sino_bands_bytes(size_t samples);
+
+/* See sino_spectrum_zap(). */
+bool sino_bands_zap(SinoBands *bands, const SinoZapList *zaps, SinoError *error);
 
 double sino_bands_span_s(const SinoBands *bands);
 double sino_bands_nyquist_hz(const SinoBands *bands);

@@ -6,7 +6,7 @@
 #include "device/cuda.cuh"
 #include "pulsar/climb_backend.h"
 
-constexpr int SAMPLES_PER_POINT = 4;
+constexpr int THREADS_PER_POINT = 4;
 constexpr int TASKS_PER_PROCESSOR = 16; /* in one launch: about 20 ms on an Orin Nano */
 
 static __device__ SinoComplex turn(float turns) {
@@ -15,34 +15,43 @@ static __device__ SinoComplex turn(float turns) {
   return unit;
 }
 
-/* A harmonic's band, with the start's phase taken out, as equal steps of time. Doubles only set up
- * each sample. */
+/* The band's time series at one moment, with the orbit's phase taken out. Doubles only set it up.
+ */
+static __device__ SinoComplex unwound(const SinoBandView &view, const SinoOrbit &orbit,
+                                      SinoBinRange band, int harmonic, double t_s) {
+  double turns = double(band.first) * view.bin_hz * t_s - harmonic * sino_orbit_phase(&orbit, t_s);
+  SinoComplex sum = {0, 0}, step;
+  sincospif(float(2 * view.bin_hz * t_s), &step.im, &step.re);
+  for (size_t bin = band.count; bin--;) {
+    SinoComplex amplitude = view.amplitudes[band.first + bin];
+    sum = sino_complex_product(sum, step);
+    sum = {sum.re + amplitude.re, sum.im + amplitude.im};
+  }
+  return sino_complex_product(sum, turn(float(turns - floor(turns))));
+}
+
+/* Averages that series over equal steps of time. It must be sampled faster than the band is wide,
+ * or noise from the far side of a wide orbit would fold in. */
 static __device__ void follow(const SinoBandView &view, const SinoClimbTask &task,
                               SinoBinRange band, int harmonic, SinoComplex *values) {
-  int samples = task.points * SAMPLES_PER_POINT;
-  float scale = float(view.span_s * view.bin_hz) / float(samples);
-  for (int first = 0; first < samples; first += SINO_BROOD) {
-    int sample = first + int(threadIdx.x);
+  int parts = task.points * THREADS_PER_POINT,
+      each = (int(band.count) / 2 + task.points) / parts + 1;
+  double step_s = view.span_s / (parts * each);
+  for (int first = 0; first < parts; first += SINO_BROOD) {
+    int part = first + int(threadIdx.x);
     SinoComplex sum = {0, 0};
-    if (sample < samples && band.count) {
-      double t_s = (sample + 0.5) * view.span_s / samples;
-      double turns =
-          double(band.first) * view.bin_hz * t_s - harmonic * sino_orbit_phase(&task.orbit, t_s);
-      SinoComplex step;
-      sincospif(float(2 * view.bin_hz * t_s), &step.im, &step.re);
-      for (size_t bin = band.count; bin--;) {
-        SinoComplex amplitude = view.amplitudes[band.first + bin];
-        sum = sino_complex_product(sum, step);
-        sum = {sum.re + amplitude.re, sum.im + amplitude.im};
-      }
-      sum = sino_complex_product(sum, turn(float(turns - floor(turns))));
+    for (int i = 0; i < each && part < parts; i++) {
+      SinoComplex sample =
+          unwound(view, task.orbit, band, harmonic, (part * each + i + 0.5) * step_s);
+      sum = {sum.re + sample.re, sum.im + sample.im};
     }
-    for (int apart = 1; apart < SAMPLES_PER_POINT; apart *= 2) {
+    for (int apart = 1; apart < THREADS_PER_POINT; apart *= 2) {
       sum.re += __shfl_xor_sync(WHOLE_WARP, sum.re, apart);
       sum.im += __shfl_xor_sync(WHOLE_WARP, sum.im, apart);
     }
-    if (sample < samples && sample % SAMPLES_PER_POINT == 0)
-      values[sample / SAMPLES_PER_POINT] = {sum.re * scale, sum.im * scale};
+    float scale = float(step_s * view.bin_hz);
+    if (part < parts && part % THREADS_PER_POINT == 0)
+      values[part / THREADS_PER_POINT] = {sum.re * scale, sum.im * scale};
   }
 }
 

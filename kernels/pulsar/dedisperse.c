@@ -5,12 +5,13 @@
 #include <stdlib.h>
 
 #define DISPERSION_S_MHZ2 4148.808
+enum { MAX_MULTIPLE = 64 };
 
 struct SinoDedisperse {
   SinoQueue *queue;
   float *ring;
   uint32_t *delays;
-  size_t nchans, dm_count, ring_length, sweep, max_spectra;
+  size_t nchans, dm_count, ring_length, sweep, max_spectra, multiple;
   uint64_t taken, given;
 };
 
@@ -41,7 +42,7 @@ double sino_next_dm(const SinoBand *band, double dm, double resolution_s) {
 }
 
 static size_t ring_length(const SinoBand *band, double max_dm, size_t max_spectra) {
-  return sino_power_of_two_up(sino_dispersion_sweep(band, max_dm) + max_spectra);
+  return sino_power_of_two_up(sino_dispersion_sweep(band, max_dm) + max_spectra + MAX_MULTIPLE);
 }
 
 size_t sino_dedisperse_bytes(const SinoBand *band, double max_dm, size_t dm_count,
@@ -50,7 +51,8 @@ size_t sino_dedisperse_bytes(const SinoBand *band, double max_dm, size_t dm_coun
 }
 
 SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoBand *band, const double *dms,
-                                       size_t dm_count, size_t max_spectra, SinoError *error) {
+                                       size_t dm_count, size_t max_spectra, size_t multiple,
+                                       SinoError *error) {
   size_t nchans = (size_t)band->nchans;
   SinoDedisperse *plan = sino_calloc(1, sizeof *plan, error);
   uint32_t *delays = sino_calloc(dm_count * nchans, sizeof *delays, error);
@@ -62,7 +64,8 @@ SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoBand *band, c
                              .dm_count = dm_count,
                              .ring_length = ring_length(band, dms[dm_count - 1], max_spectra),
                              .sweep = sino_dispersion_sweep(band, dms[dm_count - 1]),
-                             .max_spectra = max_spectra};
+                             .max_spectra = max_spectra,
+                             .multiple = multiple};
     plan->delays = sino_queue_alloc_copy(queue, delays, dm_count * nchans * sizeof *delays, error);
     plan->ring =
         sino_device_alloc(queue->device, nchans * plan->ring_length * sizeof(float), error);
@@ -84,7 +87,9 @@ void sino_dedisperse_destroy(SinoDedisperse *plan) {
 
 size_t sino_dedisperse_yield(const SinoDedisperse *plan, size_t spectra) {
   uint64_t taken = plan->taken + spectra;
-  return taken > plan->sweep ? (size_t)(taken - plan->sweep - plan->given) : 0;
+  return taken > plan->sweep
+             ? (size_t)(taken - plan->sweep - plan->given) / plan->multiple * plan->multiple
+             : 0;
 }
 
 static void append(SinoDedisperse *plan, const float *channels, size_t spectra) {

@@ -26,9 +26,11 @@ double sino_next_dm(const SinoBand *band, double dm, double resolution_s);
 
 typedef struct SinoDedisperse SinoDedisperse;
 
-/* `dms` must ascend. No run may bring more than `max_spectra`. */
+/* `dms` must ascend. No run may bring more than `max_spectra`. Each gives a multiple of `multiple`
+ * samples, which is at most 64. */
 SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoBand *band, const double *dms,
-                                       size_t dm_count, size_t max_spectra, SinoError *error);
+                                       size_t dm_count, size_t max_spectra, size_t multiple,
+                                       SinoError *error);
 void sino_dedisperse_destroy(SinoDedisperse *plan);
 
 /* The device memory that such a plan holds. */

@@ -16,7 +16,7 @@ enum {
   MIN_TURNS = 4,       /* of the fundamental in a row: below that, harmonics share bins */
   LARGE_BANK = 100000, /* the most for over two harmonics */
   LARGEST_BANK = 3000000,
-  MAX_SAMPLES = 200000000, /* a DPS must fit one texture */
+
 };
 
 static size_t rows_of_rung(size_t rung) { /* 1, 2, 3, 4, 6, 8, 12, 16, ... */
@@ -140,9 +140,9 @@ bool sino_ladder_make(SinoLadder *ladder, const SinoSearchBounds *bounds, size_t
                          .samples = samples,
                          .tsamp_s = tsamp_s,
                          .fewest_harmonics = bounds->harmonics};
-  if (samples > MAX_SAMPLES)
+  if (samples > SINO_MAX_SAMPLES)
     return SINO_REFUSE(error, "a window of %zu samples exceeds the limit of %d. Shorten --window.",
-                       samples, MAX_SAMPLES);
+                       samples, SINO_MAX_SAMPLES);
   for (size_t index = 0; rows_of_rung(index) * 2 * MIN_TURNS < samples; index++) {
     SinoRung rung = {.shape = sino_dps_shape(samples, tsamp_s, rows_of_rung(index), INFINITY)};
     if (!fill_rung(ladder, &rung, index ? rows_of_rung(index - 1) : 0, error)) {

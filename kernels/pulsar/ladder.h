@@ -10,6 +10,7 @@
 SINO_BEGIN_DECLS
 
 enum { SINO_MAX_HARMONICS = 32, SINO_MAX_PASSES = 6, SINO_MAX_RUNGS = 20 };
+enum { SINO_MAX_SAMPLES = 200000000 }; /* in a window: a DPS must fit one texture */
 
 typedef struct {
   double spin_low_hz, spin_high_hz; /* of the fundamental */
@@ -18,6 +19,7 @@ typedef struct {
   double false_alarms; /* per window, over all trials */
   size_t dm_count;
   size_t candidates; /* about how many faint tracks to climb, at most; 0 for none */
+  SinoZapList zaps;  /* must outlive the ladder */
 } SinoSearchBounds;
 
 /* Bins are those of the highest harmonic. */

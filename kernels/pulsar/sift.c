@@ -304,7 +304,8 @@ bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, Si
   sifter->loaded_dm = SIZE_MAX;
   sifter->pulsars = result->pulsars;
   size_t significant = count_significant(sifter, candidates, count);
-  bool ok = sift_all(sifter, candidates, significant, error) &&
+  bool ok = sino_bands_zap(sift->bands, &sift->bounds->zaps, error) &&
+            sift_all(sifter, candidates, significant, error) &&
             (!sift->climb ||
              sift_faint(sifter, candidates + significant, count - significant, result, error));
   result->found = sifter->found;

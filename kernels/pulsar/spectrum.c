@@ -11,6 +11,8 @@ struct SinoSpectrum {
   SinoFft *fft;
   SinoNoiseBlock *blocks; /* device memory */
   size_t block_count;
+  SinoZappedBins *zapped; /* device memory */
+  size_t zapped_count;
 };
 
 SinoDpsShape sino_dps_shape(size_t samples, double tsamp_s, size_t rows, double max_hz) {
@@ -83,8 +85,30 @@ void sino_spectrum_destroy(SinoSpectrum *spectrum) {
   if (!spectrum)
     return;
   sino_fft_destroy(spectrum->fft);
+  sino_device_free(spectrum->queue->device, spectrum->zapped);
   sino_device_free(spectrum->queue->device, spectrum->blocks);
   free(spectrum);
+}
+
+bool sino_spectrum_zap(SinoSpectrum *spectrum, const SinoZapList *zaps, SinoError *error) {
+  const SinoDpsShape *shape = &spectrum->shape;
+  SinoZappedBins *zapped = sino_calloc(zaps->count, sizeof *zapped, error);
+  if (!zapped)
+    return false;
+  size_t count = 0;
+  for (size_t i = 0; i < zaps->count; i++) {
+    double first = fmax(ceil((zaps->ranges[i].low_hz - 1 / shape->row_s) / shape->bin_hz), 0);
+    double end = fmin(floor((zaps->ranges[i].high_hz + 1 / shape->row_s) / shape->bin_hz) + 1,
+                      (double)shape->bins);
+    if (first < end)
+      zapped[count++] = (SinoZappedBins){(uint32_t)first, (uint32_t)end};
+  }
+  sino_device_free(spectrum->queue->device, spectrum->zapped);
+  spectrum->zapped =
+      count ? sino_queue_alloc_copy(spectrum->queue, zapped, count * sizeof *zapped, error) : NULL;
+  spectrum->zapped_count = spectrum->zapped ? count : 0;
+  free(zapped);
+  return spectrum->zapped_count == count;
 }
 
 static size_t rows_bytes(const SinoDpsShape *shape) {
@@ -124,6 +148,8 @@ static bool run(SinoSpectrum *spectrum, const float *series, SinoWhitening task,
   task.blocks = spectrum->blocks;
   task.block_count = spectrum->block_count;
   task.noise = part[1];
+  task.zapped = spectrum->zapped;
+  task.zapped_count = spectrum->zapped_count;
   SINO_PICK(spectrum->queue, sino_whiten)(spectrum->queue, &task);
   return sino_queue_check(spectrum->queue, error);
 }

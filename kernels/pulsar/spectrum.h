@@ -44,6 +44,20 @@ typedef struct SinoSpectrum SinoSpectrum;
 SinoSpectrum *sino_spectrum_create(SinoQueue *queue, const SinoDpsShape *shape, SinoError *error);
 void sino_spectrum_destroy(SinoSpectrum *spectrum);
 
+/* A range of frequencies to leave out. */
+typedef struct {
+  double low_hz, high_hz;
+} SinoZap;
+
+typedef struct {
+  const SinoZap *ranges;
+  size_t count;
+} SinoZapList;
+
+/* From now on, gives no weight to these ranges, or to the bins that a line in one would spread to.
+ */
+bool sino_spectrum_zap(SinoSpectrum *spectrum, const SinoZapList *zaps, SinoError *error);
+
 /* An upper bound. */
 size_t sino_spectrum_workspace_bytes(const SinoDpsShape *shape);
 

@@ -26,10 +26,16 @@ typedef struct {
 } SinoNoiseBlock;
 
 typedef struct {
+  uint32_t first, end;
+} SinoZappedBins;
+
+typedef struct {
   const SinoComplex *spectra; /* [row][pitch] */
   size_t rows, pitch, bins;
   const SinoNoiseBlock *blocks; /* two or more */
   size_t block_count;
+  const SinoZappedBins *zapped;
+  size_t zapped_count;
   float *noise;    /* [row][block]: the mean power of noise */
   SinoHalf *power; /* one of the two outputs is NULL */
   SinoComplex *amplitudes;
@@ -37,6 +43,14 @@ typedef struct {
 
 void sino_whiten_cpu(SinoQueue *queue, const SinoWhitening *task);
 void sino_whiten_cuda(SinoQueue *queue, const SinoWhitening *task);
+
+SINO_INLINE void sino_zap_bin(const SinoWhitening *task, size_t row, size_t bin) {
+  const SinoComplex nothing = {0, 0};
+  if (task->amplitudes)
+    task->amplitudes[row * task->bins + bin] = nothing;
+  else
+    task->power[row * task->bins + bin] = 0;
+}
 
 /* The bins from block `i`'s centre to the next one's. The first and last spans reach the ends. */
 typedef struct {

@@ -49,5 +49,10 @@ void sino_whiten_cpu(SinoQueue *queue, const SinoWhitening *task) {
 #pragma omp for schedule(dynamic, 16)
     for (size_t i = 0; i < task->rows * (blocks - 1); i++)
       whiten_span(task, i / (blocks - 1), i % (blocks - 1));
+#pragma omp for
+    for (size_t row = 0; row < task->rows; row++)
+      for (size_t i = 0; i < task->zapped_count; i++)
+        for (size_t bin = task->zapped[i].first; bin < task->zapped[i].end; bin++)
+          sino_zap_bin(task, row, bin);
   }
 }

@@ -45,11 +45,19 @@ static __global__ void whiten(SinoWhitening task) {
   }
 }
 
+static __global__ void zap(SinoWhitening task) {
+  SinoZappedBins range = task.zapped[blockIdx.x];
+  for (uint32_t bin = range.first + threadIdx.x; bin < range.end; bin += THREADS)
+    sino_zap_bin(&task, blockIdx.y, bin);
+}
+
 void sino_whiten_cuda(SinoQueue *queue, const SinoWhitening *task) {
   cudaStream_t stream = stream_of(queue);
   unsigned blocks = blocks_for(task->rows * task->block_count * WARP, THREADS);
   measure_noise<<<blocks, THREADS, 0, stream>>>(*task);
   whiten<<<dim3(unsigned(task->block_count - 1), unsigned(task->rows)), THREADS, 0, stream>>>(
       *task);
+  if (task->zapped_count)
+    zap<<<dim3(unsigned(task->zapped_count), unsigned(task->rows)), THREADS, 0, stream>>>(*task);
   launched(queue, "whitening spectra");
 }

@@ -57,6 +57,27 @@ static void faint_tracks_reach_the_power_of_their_true_orbits(void **state) {
   sino_bands_destroy(bands);
 }
 
+static void a_wide_orbit_gains_no_power_from_the_rest_of_its_band(void **state) {
+  enum { STARTS = 20 };
+  SinoBands *bands = sino_bands_create(queue, SAMPLES, SPAN_S / SAMPLES, &error);
+  SinoClimb *climb =
+      sino_climb_create(queue, &(SinoOrbitBounds){300, 1200, 3, INFINITY}, SPAN_S, &error);
+  assert_ok(bands && climb);
+  const float *series = load(bands, (SinoOrbit){1, 1, 0, 0}, 0, 5);
+  SinoClimber climbers[STARTS];
+  for (int i = 0; i < STARTS; i++)
+    climbers[i] = (SinoClimber){{draw_uniform(45, 50), 500, 0.4, draw_uniform(0, 500)}, 6, 2};
+  assert_ok(sino_climb_run(climb, bands, climbers, STARTS, &error));
+  double claimed = 0, real = 0;
+  for (int i = 0; i < 2 * STARTS; i++) {
+    claimed += climbers[i / 2].powers[i % 2];
+    real += folded_power(series, &climbers[i / 2].orbit, i % 2 + 1);
+  }
+  assert_near(claimed / real, 1, 0.06);
+  sino_climb_destroy(climb);
+  sino_bands_destroy(bands);
+}
+
 /* So many starts that the search is complete: the bound should then be nearly reached. */
 static void the_trial_count_bounds_the_peaks_of_noise(void **state) {
   enum { STARTS = 3000, LEVEL = 9 };
@@ -85,4 +106,5 @@ static void the_trial_count_bounds_the_peaks_of_noise(void **state) {
 }
 
 CHECK_MAIN(cmocka_unit_test(faint_tracks_reach_the_power_of_their_true_orbits),
+           cmocka_unit_test(a_wide_orbit_gains_no_power_from_the_rest_of_its_band),
            cmocka_unit_test(the_trial_count_bounds_the_peaks_of_noise))

@@ -16,7 +16,8 @@ static void check_stream(const SinoBand *band, const double *dms, size_t dm_coun
   const float *all = to_device(channels, nchans * SPECTRA, sizeof(float));
   float *block = device_array(nchans * MAX_BLOCK, sizeof(float));
 
-  SinoDedisperse *plan = sino_dedisperse_create(queue, band, dms, dm_count, MAX_BLOCK, &error);
+  SinoDedisperse *plan =
+      sino_dedisperse_create(queue, band, dms, dm_count, MAX_BLOCK, dm_count % 4, &error);
   assert_ok(plan);
   size_t end = SPECTRA + sino_dispersion_sweep(band, dms[dm_count - 1]);
   for (size_t taken = 0, count = 0; taken < end; taken += count) {
@@ -35,6 +36,7 @@ static void check_stream(const SinoBand *band, const double *dms, size_t dm_coun
                     sino_reference_dedisperse(channels, SPECTRA, mhz, nchans, band->tsamp_s,
                                               dms[dm], given + i),
                     1e-5);
+    assert_int_equal(samples % (dm_count % 4), 0);
     given += samples;
   }
   assert_int_equal(given, SPECTRA);

@@ -147,13 +147,8 @@ static void take_result(const SinoClimb *climb, const SinoClimbTask *task, SinoC
     climber->powers[h] = task->powers[h];
 }
 
-bool sino_climb_run(SinoClimb *climb, SinoBands *bands, SinoClimber *climbers, size_t count,
-                    SinoError *error) {
-  for (const SinoClimber *climber = climbers; climber < climbers + count; climber++)
-    if (climber->harmonics < 1 || climber->harmonics > SINO_CLIMB_MAX_HARMONICS ||
-        climber->rows * (size_t)climber->harmonics > SINO_CLIMB_MAX_TERMS)
-      return SINO_REFUSE(error, "a climb takes 1 to %d harmonics, and at most %d times rows.",
-                         SINO_CLIMB_MAX_HARMONICS, SINO_CLIMB_MAX_TERMS);
+static bool run_tasks(SinoClimb *climb, SinoBands *bands, SinoClimber **climbers, size_t count,
+                      SinoError *error) {
   SinoClimbJob job = climb->job;
   SinoClimbTask *tasks = sino_calloc(TASKS_AT_ONCE, sizeof *tasks, error);
   job.tasks = sino_queue_workspace(climb->queue, TASKS_AT_ONCE * sizeof *tasks, error);
@@ -161,14 +156,51 @@ bool sino_climb_run(SinoClimb *climb, SinoBands *bands, SinoClimber *climbers, s
   for (size_t first = 0; ok && first < count; first += job.count) {
     job.count = SINO_MIN(count - first, (size_t)TASKS_AT_ONCE);
     for (size_t i = 0; i < job.count; i++)
-      tasks[i] = task_of(climb, &climbers[first + i]);
+      tasks[i] = task_of(climb, climbers[first + i]);
     sino_queue_upload(climb->queue, job.tasks, tasks, job.count * sizeof *tasks);
     ok = SINO_PICK(climb->queue, sino_climb)(climb->queue, bands, &job, error) &&
          sino_queue_download(climb->queue, tasks, job.tasks, job.count * sizeof *tasks, error);
     for (size_t i = 0; ok && i < job.count; i++)
-      take_result(climb, &tasks[i], &climbers[first + i]);
+      take_result(climb, &tasks[i], climbers[first + i]);
   }
   free(tasks);
+  return ok;
+}
+
+static float excess_of(const SinoClimber *climber) {
+  float excess = 0;
+  for (int h = 0; h < climber->harmonics; h++)
+    excess += climber->powers[h] - 2;
+  return excess;
+}
+
+static int strongest_first(const void *a, const void *b) {
+  float left = excess_of(*(SinoClimber *const *)a), right = excess_of(*(SinoClimber *const *)b);
+  return (left < right) - (left > right);
+}
+
+bool sino_climb_run(SinoClimb *climb, SinoBands *bands, SinoClimber *climbers, size_t count,
+                    SinoError *error) {
+  for (const SinoClimber *climber = climbers; climber < climbers + count; climber++)
+    if (climber->harmonics < 1 || climber->harmonics > SINO_CLIMB_MAX_HARMONICS ||
+        climber->rows * (size_t)climber->harmonics > SINO_CLIMB_MAX_TERMS)
+      return SINO_REFUSE(error, "a climb takes 1 to %d harmonics, and at most %d times rows.",
+                         SINO_CLIMB_MAX_HARMONICS, SINO_CLIMB_MAX_TERMS);
+  SinoClimber **order = sino_calloc(count, sizeof(SinoClimber *), error);
+  for (size_t i = 0; order && i < count; i++)
+    order[i] = &climbers[i];
+  bool ok = order && run_tasks(climb, bands, order, count, error);
+  /* A climb sees the data through its start, in coarse steps of time. The best look again from
+   * where they ended, which gives a signal back what that lost, and takes from noise what it
+   * gained. */
+  size_t best = SINO_MIN(count, 32 + count / 20);
+  if (ok) {
+    qsort(order, count, sizeof(SinoClimber *), strongest_first);
+    for (size_t i = 0; i < best; i++)
+      order[i]->rows = 1;
+    ok = run_tasks(climb, bands, order, best, error);
+  }
+  free(order);
   return ok;
 }
 

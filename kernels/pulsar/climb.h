@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
   SinoOrbit orbit; /* the start, and then the result */
-  size_t rows;     /* the start keeps phase over about one of this many parts of the window */
+  size_t rows;     /* the orbit keeps phase over about one of this many parts of the window */
   int harmonics;
   float powers[SINO_CLIMB_MAX_HARMONICS]; /* of the result; noise gives 1 before any search */
 } SinoClimber;

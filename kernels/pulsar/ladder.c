@@ -13,8 +13,7 @@
 #define VOXELS_PER_PEAK 2.0
 
 enum {
-  MIN_TURNS = 4,       /* of the fundamental in a row: below that, harmonics share bins */
-  LARGE_BANK = 100000, /* the most for over two harmonics */
+  MIN_TURNS = 4, /* of the fundamental in a row: below that, harmonics share bins */
   LARGEST_BANK = 3000000,
 
 };
@@ -51,6 +50,13 @@ static void list_passes(const SinoLadder *ladder, SinoRung *rung, size_t rows_be
   }
 }
 
+/* Each doubling of harmonics doubles the bins, and adds less as rows get shorter. */
+static size_t bank_limit(int harmonics) {
+  if (harmonics <= 2)
+    return harmonics == 1 ? LARGEST_BANK : 750000;
+  return harmonics <= 4 ? 100000 : 25000;
+}
+
 /* Makes the rung's bank, giving up its highest passes while that is very large. */
 static bool fill_rung(SinoLadder *ladder, SinoRung *rung, size_t rows_before, SinoError *error) {
   for (;;) {
@@ -58,8 +64,7 @@ static bool fill_rung(SinoLadder *ladder, SinoRung *rung, size_t rows_before, Si
     if (!rung->pass_count)
       return true;
     const SinoPass *top = &rung->passes[rung->pass_count - 1];
-    size_t limit =
-        top->harmonics > 2 ? LARGE_BANK : LARGEST_BANK / (size_t)(top->harmonics * top->harmonics);
+    size_t limit = bank_limit(top->harmonics);
     if (rung->shape.rows <= SINO_HOUGH_MAX_ROWS) {
       if (!sino_bank_make(&rung->bank, &rung->shape, &ladder->bounds.orbit, max_slope(&rung->shape),
                           top->end_bin, limit, error))

@@ -21,9 +21,8 @@ def tally(options):
 
 
 def test_climbing_finds_what_the_hough_transform_alone_cannot(backend):
-    options = f"--snr 10 --draws 20 --backend {backend}"
-    assert tally(options)["found"] >= 16
-    assert tally(f"{options} --candidates 0")["found"] <= 12
+    options = f"--snr 9 --draws 20 --backend {backend}"
+    assert tally(options)["found"] >= tally(f"{options} --candidates 0")["found"] + 5
 
 
 @pytest.mark.full_size
@@ -92,7 +91,7 @@ def test_real_noise_gives_no_binary_and_hides_none(data, backend):
         real.read_bytes()[-header["nsamples"] :], "i1" if header["signed"] else "u1"
     )
     noise = noise[:2855000].astype("f4")
-    pulsar, deviation = Pulsar(211.3, 900, 0.02, 100), np.diff(noise).std() / 2**0.5
+    pulsar, deviation = Pulsar(211.3, 900, 0.02, 300), np.diff(noise).std() / 2**0.5
     pulses = pulsar.pulses(np.arange(len(noise)) * header["tsamp_s"], 25 * deviation)
     write_sigproc("in.tim", (noise + pulses).astype("f4"), tsamp=header["tsamp_s"], barycentric=0)
     sinoflow(f"pulsar in.tim {search}", data / "radio/palfa.zap")

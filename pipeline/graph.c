@@ -2,6 +2,7 @@
 #include "job/plan.h"
 
 #include <dlfcn.h>
+#include <math.h>
 
 /* Queues are bounded by buffers alone: a window's buffer is tiny, and holds a great deal. */
 #define QUEUE "queue max-size-bytes=0 max-size-time=0 max-size-buffers="
@@ -23,17 +24,27 @@ GstPlugin *sino_load_plugin(SinoError *error) {
   return plugin;
 }
 
-static char *describe_search(const char *source, const char *sinks) {
-  return g_strdup_printf("%s name=source ! " QUEUE "%d ! sinoclean ! sinodedisperse ! sinodps ! "
-                         "sinohough ! sinorefine ! %s",
-                         source, SINO_QUEUED_BLOCKS, sinks);
+/* The second queue lets a stream flow on while a window is searched. */
+static char *describe_search(const SinoOptions *settings, const char *source, const char *sinks) {
+  double window_s = sino_option_or(settings, SINO_SET_WINDOW_S, 0);
+  double ahead_s =
+      fmin(sino_option_or(settings, SINO_SET_HOP_S, window_s), window_s / SINO_AHEAD_PARTS);
+  g_autofree char *ahead =
+      ahead_s > 0
+          ? g_strdup_printf("queue max-size-bytes=0 max-size-buffers=0 max-size-time=%.0f !",
+                            ahead_s * GST_SECOND)
+          : g_strdup("");
+  return g_strdup_printf(
+      "%s name=source ! " QUEUE
+      "%d ! sinoclean ! sinodedisperse ! %s sinodps ! sinohough ! sinorefine ! %s",
+      source, SINO_QUEUED_BLOCKS, ahead, sinks);
 }
 
 static char *describe_pulsar(const SinoOptions *settings) {
   bool publish = settings->at[SINO_SET_PUBLISH].given;
-  return describe_search("sinoradiosrc", publish
-                                             ? "tee name=found ! sinozmqsink found. ! sinofilesink"
-                                             : "sinofilesink");
+  return describe_search(settings, "sinoradiosrc",
+                         publish ? "tee name=found ! sinozmqsink found. ! sinofilesink"
+                                 : "sinofilesink");
 }
 
 static char *describe_ct(const SinoOptions *settings) {
@@ -93,7 +104,7 @@ GstElement *sino_graph_new(SinoJobKind kind, const SinoOptions *settings, SinoEr
 }
 
 GstElement *sino_graph_new_draws(const SinoOptions *settings, SinoError *error) {
-  g_autofree char *text =
-      describe_search("sinodrawsrc", "fakesink name=results signal-handoffs=true async=false");
+  g_autofree char *text = describe_search(settings, "sinodrawsrc",
+                                          "fakesink name=results signal-handoffs=true async=false");
   return build(text, settings, error);
 }

@@ -9,6 +9,9 @@
 /* Raw blocks that may wait between the source and the first kernel. */
 enum { SINO_QUEUED_BLOCKS = 2 };
 
+/* While a window is searched, series may wait for a hop, or this fraction of a window if less. */
+enum { SINO_AHEAD_PARTS = 8 };
+
 typedef struct {
   GArray *dms;             /* doubles, ascending; NaN for a series of unknown DM */
   GArray *zaps;            /* of SinoZap, or NULL */

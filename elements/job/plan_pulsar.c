@@ -108,7 +108,7 @@ static size_t block_spectra(const SinoRadioStream *radio, size_t dm_count) {
 
 static size_t kept_bytes(const SinoPlan *plan) {
   const SinoPulsarPlan *pulsar = &plan->pulsar;
-  size_t spectra = plan->window + (plan->hop < plan->window ? plan->hop : 0) + 3 * plan->block;
+  size_t spectra = plan->window + MIN(plan->hop, plan->window / SINO_AHEAD_PARTS) + 5 * plan->block;
   /* A block's room is a power of two. */
   size_t room = sino_power_of_two_up(sino_divide_up(plan->block, pulsar->series.downsample));
   return sino_divide_up(spectra, plan->block) * room * pulsar->dms->len *

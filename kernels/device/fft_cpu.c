@@ -23,7 +23,7 @@ static bool create(SinoFft *fft, SinoError *error) {
 
 static void run(SinoFft *fft, float *rows, void *workspace) {
   (void)workspace;
-#pragma omp parallel for
+#pragma omp parallel for if (fft->rows > 1)
   for (size_t i = 0; i < fft->rows; i++) {
     float *row = rows + i * fft->pitch;
     if (fft->inverse)

@@ -66,6 +66,14 @@ bool sino_bands_transform(SinoBands *bands, SinoError *error) {
   return sino_spectrum_amplitudes(bands->spectrum, data, data, error);
 }
 
+static bool fetch(SinoBands *bands, SinoComplex *to, size_t first, size_t count, SinoError *error) {
+  if (sino_device_info(bands->queue->device)->backend != SINO_BACKEND_CPU)
+    return sino_queue_download(bands->queue, to, bands->amplitudes + first, count * sizeof *to,
+                               error);
+  memcpy(to, bands->amplitudes + first, count * sizeof *to); /* many threads may climb at once */
+  return true;
+}
+
 static void apply_zaps(const SinoZapList *zaps, double bin_hz, size_t first, size_t count,
                        SinoComplex *band) {
   for (size_t i = 0; zaps && i < zaps->count; i++) {
@@ -111,8 +119,7 @@ bool sino_bands_follow(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
 
   size_t length = sino_power_of_two_up(SINO_MAX(count + count / 2, 4 * points));
   SinoComplex *band = sino_calloc(length, sizeof *band, error);
-  bool ok = band && sino_queue_download(bands->queue, band, bands->amplitudes + first,
-                                        count * sizeof *band, error);
+  bool ok = band && fetch(bands, band, first, count, error);
   if (ok) {
     apply_zaps(zaps, shape->bin_hz, first, count, band);
     ok = sino_fft_host_inverse(band, length, error);
@@ -135,8 +142,7 @@ static bool raised_reach(SinoBands *bands, double hz, int sign, double most_hz, 
     SinoComplex values[CHUNK];
     if (first < 1 || first + CHUNK > (double)bands->shape.bins)
       break;
-    if (!sino_queue_download(bands->queue, values, bands->amplitudes + (size_t)first, sizeof values,
-                             error))
+    if (!fetch(bands, values, (size_t)first, CHUNK, error))
       return false;
     int above = 0;
     for (int i = 0; i < CHUNK; i++)

@@ -79,6 +79,15 @@ static __device__ Half4 two_terms(const Half4 *column, uint32_t lookups) {
   return column[lookups & 0xffff] + column[lookups >> 16];
 }
 
+static __device__ Half4 terms_of(const Half4 *column, uint2 lookups) {
+  return two_terms(column, lookups.x) + two_terms(column, lookups.y);
+}
+
+static __device__ Half4 terms_of(const Half4 *column, uint4 lookups) {
+  return terms_of(column, uint2{lookups.x, lookups.y}) +
+         terms_of(column, uint2{lookups.z, lookups.w});
+}
+
 /* The best sums so far of two bins, and their slots in the batch as two 16-bit fields. */
 struct Leaders {
   __half2 sums;
@@ -97,7 +106,8 @@ static __device__ void report(uint64_t *best, __half sum, __half floor, uint32_t
               sino_best_key(__half2float(sum) / SCALE, slot));
 }
 
-template <int GROUP_ROWS>
+/* A Chunk is one load of lookups: eight if the terms divide so, and else four. */
+template <int GROUP_ROWS, class Chunk>
 static __global__ void __launch_bounds__(1024)
     gather_tiles(SinoHoughStretch stretch, cudaTextureObject_t plane, size_t first_task) {
   extern __shared__ Half4 table[];
@@ -115,11 +125,11 @@ static __global__ void __launch_bounds__(1024)
   uint32_t end = min(slot + share, slots);
   if (slot >= end)
     return;
-  uint32_t chunks = uint32_t(stretch.tracks.padded_terms / SINO_TERM_CHUNK);
-  const uint4 *lookups =
-      reinterpret_cast<const uint4 *>(stretch.tracks.lookups) + size_t(batch.first_slot) * chunks;
+  uint32_t chunks = uint32_t(stretch.tracks.padded_terms * sizeof(uint16_t) / sizeof(Chunk));
+  const Chunk *lookups =
+      reinterpret_cast<const Chunk *>(stretch.tracks.lookups) + size_t(batch.first_slot) * chunks;
   uint32_t at = slot * chunks, last = end * chunks - 1;
-  uint4 ahead = __ldg(lookups + at);
+  Chunk ahead = __ldg(lookups + at);
 
   const Half4 *column = table + threadIdx.x;
   __half floor = __float2half_rd(stretch.threshold * SCALE);
@@ -127,10 +137,9 @@ static __global__ void __launch_bounds__(1024)
   for (; slot < end; slot++) {
     Half4 sum = to_half4({});
     for (uint32_t chunk = 0; chunk < chunks; chunk++) {
-      uint4 now = ahead;
+      Chunk now = ahead;
       ahead = __ldg(lookups + min(++at, last));
-      sum = sum + ((two_terms(column, now.x) + two_terms(column, now.y)) +
-                   (two_terms(column, now.z) + two_terms(column, now.w)));
+      sum = sum + terms_of(column, now);
     }
     low.offer(sum.low, slot * 0x10001);
     high.offer(sum.high, slot * 0x10001);
@@ -149,16 +158,20 @@ static __global__ void collect(SinoHoughStretch stretch) {
     stretch.survivors[atomicAdd(stretch.survivor_count, 1)] = peak;
 }
 
-static auto gather_kernel(size_t group_rows) {
+template <class Chunk> static auto gather_kernel(size_t group_rows) {
   switch (group_rows) {
   case 8:
-    return gather_tiles<8>;
+    return gather_tiles<8, Chunk>;
+  case 6:
+    return gather_tiles<6, Chunk>;
   case 4:
-    return gather_tiles<4>;
+    return gather_tiles<4, Chunk>;
+  case 3:
+    return gather_tiles<3, Chunk>;
   case 2:
-    return gather_tiles<2>;
+    return gather_tiles<2, Chunk>;
   default:
-    return gather_tiles<1>;
+    return gather_tiles<1, Chunk>;
   }
 }
 
@@ -166,7 +179,8 @@ static void launch_tiles(SinoQueue *queue, const SinoHoughStretch *stretch,
                          cudaTextureObject_t plane) {
   const SinoTracks &tracks = stretch->tracks;
   const SinoDeviceInfo *info = sino_device_info(queue->device);
-  auto kernel = gather_kernel(tracks.group_rows);
+  auto kernel = tracks.padded_terms % 8 ? gather_kernel<uint2>(tracks.group_rows)
+                                        : gather_kernel<uint4>(tracks.group_rows);
   cuda_ok(queue,
           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                int(info->shared_bytes)),

@@ -73,7 +73,7 @@ static double fit_track(const SinoTemplate *track, size_t rows, size_t group_row
 static size_t choose_group_rows(const SinoBank *bank, size_t rows) {
   Piece pieces[SINO_HOUGH_MAX_ROWS];
   size_t stride = bank->count / 500 | 1;
-  for (size_t group_rows = MAX_GROUP_ROWS; group_rows > 2; group_rows /= 2) {
+  for (size_t group_rows = MAX_GROUP_ROWS; group_rows > 2; group_rows -= group_rows > 4 ? 2 : 1) {
     if (group_rows > rows || bank->count < 50 * group_rows * group_rows)
       continue;
     double squares = 0, tried = (double)sino_divide_up(bank->count, stride);
@@ -82,7 +82,7 @@ static size_t choose_group_rows(const SinoBank *bank, size_t rows) {
     if (squares <= MAX_ERROR_BINS * MAX_ERROR_BINS * tried)
       return group_rows;
   }
-  return rows > SINO_TERM_CHUNK ? 2 : 1;
+  return rows > 8 || (rows > SINO_TERM_CHUNK && bank->count >= 200) ? 2 : 1;
 }
 
 static size_t slopes(const Compiler *compiler) {

@@ -47,8 +47,8 @@ def test_the_readmes_ct_graph_gives_the_commands_result(backend):
 @pytest.fixture
 def filterbank_bytes():
     mhz = 1500 - 8.0 * np.arange(16)
-    samples = filterbank(SMALL, 30, SAMPLES, TSAMP_S, mhz, dm=50).astype("f4")
-    write_sigproc("in.fil", samples, nchans=16, tsamp=TSAMP_S, fch1=1500.0, foff=-8.0)
+    samples = filterbank(SMALL, 30, 2 * SAMPLES, TSAMP_S / 2, mhz, dm=50).astype("f4")
+    write_sigproc("in.fil", samples, nchans=16, tsamp=TSAMP_S / 2, fch1=1500.0, foff=-8.0)
     return samples.nbytes
 
 
@@ -81,7 +81,7 @@ def test_an_element_that_reads_on_the_host_is_served_and_counted(backend, filter
     )
     assert summary()["device"]["downloaded_buffers"] >= SAMPLES / 16384
     series = np.fromfile("series", "f4")
-    assert (len(series), series.std()) == (SAMPLES, pytest.approx(1, abs=0.02))
+    assert (len(series), series.std()) == (2 * SAMPLES, pytest.approx(1, abs=0.02))
 
 
 @pytest.mark.launch

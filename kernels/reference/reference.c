@@ -19,6 +19,49 @@ double sino_reference_power(const float *samples, size_t count, double cycles) {
   return re * re + im * im;
 }
 
+static SinoReferenceLine line_at(const float *samples, size_t count, double cycles) {
+  double re = 0, im = 0;
+  for (size_t i = 0; i < count; i++) {
+    double tapered = samples[i] * pow(sin(M_PI * (double)i / (double)count), 2);
+    re += tapered * cos(2 * M_PI * cycles * (double)i);
+    im -= tapered * sin(2 * M_PI * cycles * (double)i);
+  }
+  return (SinoReferenceLine){cycles, 4 * hypot(re, im) / (double)count, atan2(im, re)};
+}
+
+SinoReferenceLine sino_reference_line(const float *samples, size_t count, double cycles) {
+  double low = cycles - 0.5 / (double)count, high = cycles + 0.5 / (double)count;
+  for (int i = 0; i < 36; i++) {
+    double left = (2 * low + high) / 3, right = (low + 2 * high) / 3;
+    if (line_at(samples, count, left).amplitude < line_at(samples, count, right).amplitude)
+      low = left;
+    else
+      high = right;
+  }
+  return line_at(samples, count, (low + high) / 2);
+}
+
+SinoReferenceBox sino_reference_box(const float *image, int rows, int columns, int top, int left,
+                                    int height, int width) {
+  double count = 0, sum = 0, squares = 0;
+  for (int row = SINO_MAX(top, 0); row < SINO_MIN(top + height, rows); row++)
+    for (int column = SINO_MAX(left, 0); column < SINO_MIN(left + width, columns); column++) {
+      double value = image[(size_t)row * (size_t)columns + (size_t)column];
+      if (isfinite(value))
+        count++, sum += value, squares += value * value;
+    }
+  double mean = sum / fmax(count, 1);
+  return (SinoReferenceBox){count, mean, squares / fmax(count, 1) - mean * mean};
+}
+
+double sino_reference_zero_dm(const float *channels, size_t spectra, size_t nchans, size_t channel,
+                              size_t spectrum) {
+  double sum = 0, count = 0, sample = channels[channel * spectra + spectrum];
+  for (size_t i = 0; i < nchans; i++)
+    sum += channels[i * spectra + spectrum], count += channels[i * spectra + spectrum] != 0;
+  return sample == 0 ? 0 : sample - sum / count;
+}
+
 double sino_reference_dedisperse(const float *channels, size_t spectra, const double *channel_mhz,
                                  size_t nchans, double tsamp_s, double dm, size_t sample) {
   double top_mhz = fmax(channel_mhz[0], channel_mhz[nchans - 1]), sum = 0;

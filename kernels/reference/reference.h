@@ -11,6 +11,24 @@ double sino_reference_half(uint16_t bits);
 /* The power of `count` samples at `cycles` per sample. */
 double sino_reference_power(const float *samples, size_t count, double cycles);
 
+/* The sinusoid that best fits `count` samples under a Hann window, within half a bin of `cycles`
+ * per sample. Its phase is that of a cosine, at the first sample. */
+typedef struct {
+  double cycles, amplitude, phase_rad;
+} SinoReferenceLine;
+SinoReferenceLine sino_reference_line(const float *samples, size_t count, double cycles);
+
+/* The finite values of a box, which may reach beyond `image`. All are 0 if there are none. */
+typedef struct {
+  double count, mean, variance;
+} SinoReferenceBox;
+SinoReferenceBox sino_reference_box(const float *image, int rows, int columns, int top, int left,
+                                    int height, int width);
+
+/* One sample of `channels` as [channel][spectrum], less its spectrum's mean. Zeros take no part. */
+double sino_reference_zero_dm(const float *channels, size_t spectra, size_t nchans, size_t channel,
+                              size_t spectrum);
+
 /* One dedispersed sample of `channels` as [channel][spectrum]. Later spectra count as zeros. */
 double sino_reference_dedisperse(const float *channels, size_t spectra, const double *channel_mhz,
                                  size_t nchans, double tsamp_s, double dm, size_t sample);

@@ -1,4 +1,5 @@
 #include "pulsar/clean_backend.h"
+#include "pulsar/excise.h"
 
 #include <stdlib.h>
 
@@ -31,8 +32,18 @@ void sino_clean_destroy(SinoClean *clean) {
   free(clean);
 }
 
-size_t sino_clean_workspace_bytes(const SinoSampleFormat *format, size_t spectra) {
+void sino_clean_resist_outliers(SinoClean *clean) {
+  clean->block.resists = true;
+}
+
+static size_t stretch_bytes(const SinoSampleFormat *format, size_t spectra) {
   return (size_t)format->nchans * sino_divide_up(spectra, SINO_CLEAN_STRETCH) * sizeof(SinoStretch);
+}
+
+size_t sino_clean_workspace_bytes(const SinoSampleFormat *format, size_t spectra) {
+  bool excised = format->nchans >= SINO_EXCISE_FEWEST_CHANNELS;
+  return stretch_bytes(format, spectra) + (size_t)format->nchans * sizeof(SinoChannelLevel) +
+         (excised ? sino_excise_bytes(format->nchans, spectra) : 0);
 }
 
 bool sino_clean_run(SinoClean *clean, const void *raw, size_t spectra, float *channels,
@@ -42,8 +53,7 @@ bool sino_clean_run(SinoClean *clean, const void *raw, size_t spectra, float *ch
   block.spectra = spectra;
   block.stretches = sino_divide_up(spectra, SINO_CLEAN_STRETCH);
   block.channels = channels;
-  block.stretch =
-      sino_queue_workspace(clean->queue, sino_clean_workspace_bytes(&block.format, spectra), error);
+  block.stretch = sino_queue_workspace(clean->queue, stretch_bytes(&block.format, spectra), error);
   if (!block.stretch)
     return false;
   if (spectra)

@@ -35,6 +35,11 @@ SinoClean *sino_clean_create(SinoQueue *queue, const SinoSampleFormat *format,
                              size_t memory_spectra, SinoError *error);
 void sino_clean_destroy(SinoClean *clean);
 
+/* From now on, the averages leave out stretches that are far from their block's median. Use it
+ * when such stretches will be masked, so that they do not shift the level of the rest. */
+void sino_clean_resist_outliers(SinoClean *clean);
+
+/* The most device memory that levelling takes for blocks of `spectra`, with excise.h after it. */
 size_t sino_clean_workspace_bytes(const SinoSampleFormat *format, size_t spectra);
 
 /* Cleans the stream's next `spectra`, from `raw` to `channels` as [channel][spectrum]. Both are

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/backend.h"
+#include "device/team.h"
 #include "pulsar/clean.h"
 
 #include <float.h>
@@ -10,7 +11,7 @@
 SINO_BEGIN_DECLS
 
 typedef struct {
-  float mean;
+  float mean;      /* NaN for lost data */
   float deviation; /* 0 for lost data */
   float count;     /* of its finite samples */
 } SinoStretch;
@@ -19,13 +20,15 @@ typedef struct {
 typedef struct {
   float mean, deviation;
   float old_mean, old_deviation;
-  float held; /* the spectra that the averages stand for */
+  float held;                          /* the spectra that the averages stand for */
+  float median_mean, median_deviation; /* of the block's stretches; 0 unless it resists */
   uint64_t masked;
 } SinoChannelLevel;
 
 typedef struct {
   SinoSampleFormat format;
   float memory_spectra;
+  bool resists; /* outliers */
   const uint8_t *raw;
   size_t spectra, stretches;
   float *channels;
@@ -71,9 +74,9 @@ SINO_INLINE bool sino_is_finite(float sample) {
 /* From the sums of (sample - origin) and of its square, over `count` finite samples. */
 SINO_INLINE SinoStretch sino_stretch_of(float origin, float sum, float squares, float count) {
   float offset = sum / count, variance = squares / count - offset * offset;
-  SinoStretch stretch = {origin + offset, 0, count};
+  SinoStretch stretch = {NAN, 0, count};
   if (variance > 0 && variance <= FLT_MAX)
-    stretch.deviation = sqrtf(variance);
+    stretch.mean = origin + offset, stretch.deviation = sqrtf(variance);
   return stretch;
 }
 
@@ -95,15 +98,33 @@ SINO_INLINE bool sino_stretch_counts(const SinoCleanBlock *block, size_t channel
           fabsf(stretch[i].mean - level->mean) < 0.5f * level->deviation);
 }
 
-/* The average of a channel's stretches, leaving out those with a spike, and if `wary`, those beside
- * a loss. */
-SINO_INLINE SinoStretch sino_block_level(const SinoCleanBlock *block, const SinoStretch *stretch,
-                                         bool wary) {
+/* Takes a team. */
+SINO_INLINE void sino_level_medians(const SinoCleanBlock *block, size_t channel) {
+  const SinoStretch *stretch = block->stretch + channel * block->stretches;
+  size_t stride = sizeof(SinoStretch) / sizeof(float);
+  float mean = sino_team_median(&stretch->mean, block->stretches, stride);
+  float deviation = sino_team_median(&stretch->deviation, block->stretches, stride);
+  if (SINO_MEMBER == 0)
+    block->levels[channel].median_mean = mean, block->levels[channel].median_deviation = deviation;
+}
+
+SINO_INLINE bool sino_is_outlier(const SinoChannelLevel *level, const SinoStretch *stretch) {
+  return level->median_deviation > 0 &&
+         (fabsf(stretch->mean - level->median_mean) > level->median_deviation ||
+          stretch->deviation > 2 * level->median_deviation);
+}
+
+/* The average of a channel's stretches, leaving out those with a spike, and if `wary`, outliers and
+ * those beside a loss. */
+SINO_INLINE SinoStretch sino_block_level(const SinoCleanBlock *block, size_t channel, bool wary) {
+  const SinoStretch *stretch = block->stretch + channel * block->stretches;
   SinoStretch average = {0, 0, 0};
   float quietest = FLT_MAX;
   for (int pass = 0; pass < 2; pass++)
     for (size_t i = 0; i < block->stretches; i++) {
-      if (stretch[i].deviation == 0 || (wary && sino_is_beside_loss(block, stretch, i)))
+      if (stretch[i].deviation == 0 ||
+          (wary && (sino_is_beside_loss(block, stretch, i) ||
+                    sino_is_outlier(block->levels + channel, stretch + i))))
         continue;
       if (2 * stretch[i].count > SINO_CLEAN_STRETCH)
         quietest = SINO_MIN(quietest, stretch[i].deviation);
@@ -120,9 +141,9 @@ SINO_INLINE SinoStretch sino_block_level(const SinoCleanBlock *block, const Sino
 SINO_INLINE void sino_level_update(const SinoCleanBlock *block, size_t channel) {
   const SinoStretch *stretch = block->stretch + channel * block->stretches;
   SinoChannelLevel *level = block->levels + channel;
-  SinoStretch fresh = sino_block_level(block, stretch, true);
+  SinoStretch fresh = sino_block_level(block, channel, true);
   if (fresh.count == 0 && level->held == 0)
-    fresh = sino_block_level(block, stretch, false);
+    fresh = sino_block_level(block, channel, false);
   level->old_mean = level->held > 0 ? level->mean : fresh.mean;
   level->old_deviation = level->held > 0 ? level->deviation : fresh.deviation;
   if (fresh.count > 0) {

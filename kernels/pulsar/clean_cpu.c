@@ -23,6 +23,8 @@ SINO_VECTORISED static void measure(const SinoCleanBlock *block, size_t stretch)
 }
 
 SINO_VECTORISED static void level_channel(const SinoCleanBlock *block, size_t channel) {
+  if (block->resists)
+    sino_level_medians(block, channel);
   sino_level_update(block, channel);
   const SinoChannelLevel level = block->levels[channel];
   float *samples = block->channels + channel * block->spectra, step = 1 / (float)block->spectra;

@@ -37,6 +37,10 @@ static __global__ void measure(SinoCleanBlock block) {
   }
 }
 
+static __global__ void medians(SinoCleanBlock block) {
+  sino_level_medians(&block, blockIdx.x);
+}
+
 static __global__ void update(SinoCleanBlock block) {
   if (thread_index() < size_t(block.format.nchans))
     sino_level_update(&block, thread_index());
@@ -56,6 +60,8 @@ void sino_clean_cuda(SinoQueue *queue, const SinoCleanBlock *block) {
   cudaStream_t stream = stream_of(queue);
   unsigned nchans = unsigned(block->format.nchans), stretches = unsigned(block->stretches);
   measure<<<dim3(stretches, blocks_for(nchans, WARP)), dim3(WARP, WARPS), 0, stream>>>(*block);
+  if (block->resists)
+    medians<<<nchans, WARP, 0, stream>>>(*block);
   update<<<blocks_for(nchans, WARP), WARP, 0, stream>>>(*block);
   level<<<dim3(nchans, stretches), SINO_CLEAN_STRETCH, 0, stream>>>(*block);
   launched(queue, "cleaning spectra");

@@ -116,7 +116,25 @@ static void the_level_follows_a_drift_without_steps(void **state) {
   sino_clean_destroy(clean);
 }
 
-CHECK_MAIN(cmocka_unit_test(every_format_is_unpacked_and_levelled),
+static void a_long_burst_need_not_shift_the_level(void **state) {
+  enum { SPECTRA = 16384, BURST = 4096 };
+  float *raw = host_array(SPECTRA, sizeof(float)), *channel = device_array(SPECTRA, sizeof(float));
+  for (size_t i = 0; i < SPECTRA; i++)
+    raw[i] = draw_gaussian() + (i < BURST ? -20.0f : -40.0f);
+  SinoClean *clean =
+      sino_clean_create(queue, &(SinoSampleFormat){1, 32, false, 1, 1}, SPECTRA, &error);
+  assert_ok(clean);
+  sino_clean_resist_outliers(clean);
+  assert_ok(
+      sino_clean_run(clean, to_device(raw, SPECTRA, sizeof(float)), SPECTRA, channel, &error));
+  sino_clean_destroy(clean);
+  float *cleaned = to_host(channel, SPECTRA, sizeof(float));
+  for (size_t i = BURST; i < SPECTRA; i++)
+    assert_near(cleaned[i], raw[i] + 40, 0.1);
+}
+
+CHECK_MAIN(cmocka_unit_test(a_long_burst_need_not_shift_the_level),
+           cmocka_unit_test(every_format_is_unpacked_and_levelled),
            cmocka_unit_test(lost_data_become_zeros_and_are_counted),
            cmocka_unit_test(sparse_counts_and_a_spike_cost_no_other_data),
            cmocka_unit_test(the_level_follows_a_drift_without_steps))

@@ -1,4 +1,5 @@
 #include "arguments.h"
+#include "formats/sequence.h"
 
 typedef struct {
   gboolean flag;
@@ -25,12 +26,14 @@ static bool take_operand(GStrv rest, const SinoUsage *usage, char **operand, Sin
     return !usage->operand || usage->operand_optional ||
            SINO_REFUSE(error, "no %s was given. See `sinoflow %s --help`.", usage->operand,
                        usage->command);
-  if (!usage->operand || rest[1])
+  if (!usage->operand || (rest[1] && !usage->operand_is_list))
     return SINO_REFUSE(error, "unexpected argument \"%s\": `sinoflow %s` takes %s%s.",
                        rest[usage->operand != NULL], usage->command,
                        usage->operand ? "one " : "only options",
                        usage->operand ? usage->operand : "");
-  *operand = g_strdup(rest[0]);
+  /* The name of one file stands for itself, whatever it holds. */
+  bool is_plain = !rest[1] && g_file_test(rest[0], G_FILE_TEST_EXISTS);
+  *operand = usage->operand_is_list && !is_plain ? sino_sequence_join(rest) : g_strdup(rest[0]);
   return true;
 }
 
@@ -38,7 +41,9 @@ bool sino_parse_arguments(char **argv, const SinoUsage *usage, SinoOptions *opti
                           SinoError *error) {
   g_autofree char *name = g_strconcat("sinoflow ", usage->command, NULL);
   g_set_prgname(name);
-  g_autoptr(GOptionContext) context = g_option_context_new(usage->operand);
+  g_autofree char *operands =
+      g_strconcat(usage->operand ? usage->operand : "", usage->operand_is_list ? "..." : "", NULL);
+  g_autoptr(GOptionContext) context = g_option_context_new(usage->operand ? operands : NULL);
   g_option_context_set_summary(context, usage->summary);
   g_autofree Slot *slots = g_new0(Slot, options->count);
   for (size_t i = 0; i < options->count; i++)

@@ -1,7 +1,7 @@
 #include "arguments.h"
 #include "commands.h"
 #include "formats/dxchange.h"
-#include "formats/radio.h"
+#include "formats/sequence.h"
 
 /* Standard input can be read only once, and only a radio stream comes that way. */
 static bool is_scan(const char *path, bool *scan, SinoError *error) {
@@ -30,15 +30,32 @@ static void print_member(JsonObject *object, const char *name, JsonNode *node, g
     g_print("%-16s%.15g\n", name, json_node_get_double(node));
 }
 
-static bool describe(const SinoOptions *settings, bool scan, JsonObject *object, SinoError *error) {
+static void print_stream(const SinoStream *stream, bool as_json) {
+  g_autoptr(JsonObject) object = json_object_new();
+  sino_stream_describe(stream, object);
+  g_autofree char *json = sino_json_print(object, FALSE);
+  if (as_json)
+    g_print("%s\n", json);
+  else
+    json_object_foreach_member(object, print_member, NULL);
+}
+
+static bool describe(const SinoOptions *settings, bool scan, SinoError *error) {
   g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
   g_autoptr(SinoCtReader) ct = scan ? sino_ct_open(settings, warnings, error) : NULL;
-  g_autoptr(SinoRadioReader) radio = scan ? NULL : sino_radio_open(settings, NULL, warnings, error);
+  g_autoptr(SinoSequence) radio = scan ? NULL : sino_sequence_open(settings, NULL, warnings, error);
   if (!ct && !radio)
     return false;
-  sino_stream_describe(scan ? sino_ct_stream(ct) : sino_radio_stream(radio), object);
   for (guint i = 0; i < warnings->len; i++)
     g_printerr("sinoflow: warning: %s\n", (const char *)warnings->pdata[i]);
+  bool as_json = settings->at[SINO_SET_JSON].given;
+  if (ct)
+    print_stream(sino_ct_stream(ct), as_json);
+  for (size_t i = 0; radio && sino_sequence_stream(radio, i); i++) {
+    if (i && !as_json)
+      g_print("\n");
+    print_stream(sino_sequence_stream(radio, i), as_json);
+  }
   return true;
 }
 
@@ -46,18 +63,11 @@ bool sino_command_info(char **argv, SinoError *error) {
   g_autoptr(SinoOptions) settings = sino_settings_new();
   g_autofree char *path = NULL;
   SinoUsage usage = {"info", "INPUT",
-                     "Shows an input as it is understood, with any header options applied.",
-                     SINO_OF_INFO_COMMAND};
-  g_autoptr(JsonObject) object = json_object_new();
+                     "Shows an input as it is understood, with any header options applied.\n"
+                     "Several radio files are shown as the observations that they make.",
+                     SINO_OF_INFO_COMMAND, .operand_is_list = true};
   bool scan = false;
-  if (!sino_parse_arguments(argv, &usage, settings, &path, error) ||
-      !sino_options_set(settings, SINO_SET_INPUT, path, error) || !is_scan(path, &scan, error) ||
-      !describe(settings, scan, object, error))
-    return false;
-  g_autofree char *json = sino_json_print(object, FALSE);
-  if (settings->at[SINO_SET_JSON].given)
-    g_print("%s\n", json);
-  else
-    json_object_foreach_member(object, print_member, NULL);
-  return true;
+  return sino_parse_arguments(argv, &usage, settings, &path, error) &&
+         sino_options_set(settings, SINO_SET_INPUT, path, error) && is_scan(path, &scan, error) &&
+         describe(settings, scan, error);
 }

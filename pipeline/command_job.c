@@ -20,8 +20,8 @@ static void print_detections(const char *folder) {
   g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", 0);
   guint count = g_strv_length(lines);
   if (count)
-    g_print("%14s%9s%9s%11s%11s%9s  %s\n", "F0 Hz", "sigma", "S/N", "PB s", "A1 lt-s", "DM",
-            "orbit");
+    g_print("%14s%9s%9s%11s%11s%9s  %-10s%s\n", "F0 Hz", "sigma", "S/N", "PB s", "A1 lt-s", "DM",
+            "orbit", "target");
   for (guint i = 0; i < MIN(count, LISTED); i++) {
     g_autoptr(JsonObject) record = sino_json_parse(lines[i], strlen(lines[i]));
     if (!record)
@@ -32,7 +32,8 @@ static void print_detections(const char *folder) {
     print_cell(record, "pb_s", 11, 1);
     print_cell(record, "a1_lts", 11, 5);
     print_cell(record, "dm", 9, 2);
-    g_print("  %s\n", json_object_get_string_member(record, "orbit"));
+    const char *target = json_object_get_string_member(record, "target");
+    g_print("  %-10s%s\n", json_object_get_string_member(record, "orbit"), target ? target : "-");
   }
   g_print("%u detection%s in %s\n", count, count == 1 ? "" : "s", path);
 }
@@ -53,7 +54,8 @@ static bool run_job(SinoJobKind kind, const SinoOptions *settings, SinoError *er
 static bool run_from_flags(char **argv, SinoJobKind kind, const char *summary, SinoError *error) {
   g_autoptr(SinoOptions) settings = sino_settings_new();
   g_autofree char *input = NULL;
-  SinoUsage usage = {sino_job_name(kind), "INPUT", summary, sino_job_owners(kind)};
+  SinoUsage usage = {sino_job_name(kind), "INPUT", summary, sino_job_owners(kind),
+                     .operand_is_list = kind == SINO_JOB_PULSAR};
   return sino_parse_arguments(argv, &usage, settings, &input, error) &&
          sino_options_set(settings, SINO_SET_INPUT, input, error) && run_job(kind, settings, error);
 }
@@ -61,7 +63,8 @@ static bool run_from_flags(char **argv, SinoJobKind kind, const char *summary, S
 bool sino_command_pulsar(char **argv, SinoError *error) {
   return run_from_flags(
       argv, SINO_JOB_PULSAR,
-      "Searches SIGPROC (.fil, .tim) or PRESTO (.dat) data for isolated and binary pulsars.\n"
+      "Searches SIGPROC, PSRFITS, PSRDADA or PRESTO data for isolated and binary pulsars.\n"
+      "Files that continue one pointing are joined, and others are searched one by one.\n"
       "INPUT may be - for standard input. Durations take s, m, h or d.",
       error);
 }
@@ -82,7 +85,8 @@ bool sino_command_run(char **argv, SinoError *error) {
   if (!sino_parse_arguments((char *[]){argv[0], argv[1], NULL}, &usage, settings, &path, error) ||
       !sino_config_read(path, &kind, settings, error))
     return false;
-  usage = (SinoUsage){sino_job_name(kind), "INPUT", usage.summary, sino_job_owners(kind), true};
+  usage = (SinoUsage){sino_job_name(kind),   "INPUT", usage.summary,
+                      sino_job_owners(kind), true,    kind == SINO_JOB_PULSAR};
   if (!sino_parse_arguments(argv + 1, &usage, settings, &input, error) ||
       (input && !sino_options_set(settings, SINO_SET_INPUT, input, error)))
     return false;

@@ -28,10 +28,22 @@ static double fraction_done(SinoJob *job, const SinoObservation *observation) {
   return fmin(READING_SHARE * read + (1 - READING_SHARE) * worked, 1);
 }
 
+/* Counters start again with each observation, so its rate needs its own clock. */
+static double observation_elapsed_s(const SinoObservation *observation, double elapsed_s) {
+  static char id[40];
+  static double started_s, drawn_s;
+  if (!g_str_equal(id, observation->id))
+    started_s = drawn_s < elapsed_s ? drawn_s : 0; /* else this is another job */
+  g_strlcpy(id, observation->id, sizeof id);
+  drawn_s = elapsed_s;
+  return elapsed_s - started_s;
+}
+
 void sino_progress_draw(SinoJob *job, double elapsed_s) {
   SinoObservation *observation = isatty(STDERR_FILENO) ? sino_job_observation(job) : NULL;
   if (!observation)
     return;
+  elapsed_s = observation_elapsed_s(observation, elapsed_s);
   g_autoptr(GString) line = g_string_new(NULL);
   double done = fraction_done(job, observation),
          read = (double)sino_job_counted(job, SINO_COUNTED_READ);

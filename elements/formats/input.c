@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SILENCE_MS = 250, PEEK_STEP = 1 << 16, PIPE_BYTES = 1 << 20 };
+enum { SILENCE_MS = 250, PEEK_STEP = 1 << 16, PIPE_BYTES = 1 << 20, DADA_BYTES = 4096 };
 
 struct SinoInput {
   char *name;
@@ -130,6 +130,23 @@ bool sino_input_read(SinoInput *input, void *to, size_t capacity, size_t unit, s
   return true;
 }
 
+/* A PSRDADA header has no signature: it is text, with its keys in any order. */
+static bool identify_dada(SinoInput *input, SinoFileKind *kind, const char **what,
+                          SinoError *error) {
+  const guint8 *bytes = NULL;
+  size_t length = 0;
+  if (!sino_input_peek(input, DADA_BYTES, &bytes, &length, error))
+    return false;
+  const char *text = (const char *)bytes;
+  if (g_strstr_len(text, (gssize)length, "HDR_SIZE") ||
+      g_strstr_len(text, (gssize)length, "HDR_VERSION") ||
+      (length >= 7 && memcmp(text, "HEADER ", 7) == 0)) {
+    *kind = SINO_FILE_DADA;
+    *what = "a PSRDADA file";
+  }
+  return true;
+}
+
 bool sino_input_identify(SinoInput *input, SinoFileKind *kind, const char **what,
                          SinoError *error) {
   static const struct {
@@ -141,9 +158,7 @@ bool sino_input_identify(SinoInput *input, SinoFileKind *kind, const char **what
       {SINO_SIGPROC_START, 16, SINO_FILE_SIGPROC, "a SIGPROC file"},
       {"\0\0\0\x0cHEADER_START", 16, SINO_FILE_FOREIGN, "a big-endian SIGPROC file"},
       {"\x89HDF\r\n\x1a\n", 8, SINO_FILE_HDF5, "an HDF5 file"},
-      {"SIMPLE  =", 9, SINO_FILE_FOREIGN, "a FITS file"},
-      {"HEADER ", 7, SINO_FILE_FOREIGN, "a PSRDADA file"},
-      {"HDR_VERSION", 11, SINO_FILE_FOREIGN, "a PSRDADA file"},
+      {"SIMPLE  =", 9, SINO_FILE_FITS, "a FITS file"},
       {"II*\0", 4, SINO_FILE_FOREIGN, "a TIFF file"},
       {"MM\0*", 4, SINO_FILE_FOREIGN, "a TIFF file"},
       {"\x89PNG", 4, SINO_FILE_FOREIGN, "a PNG picture"},
@@ -158,11 +173,15 @@ bool sino_input_identify(SinoInput *input, SinoFileKind *kind, const char **what
     return false;
   for (size_t i = 0; i < G_N_ELEMENTS(kinds) && !*what; i++) {
     /* A file that ends inside its signature is still of that kind, and is reported as cut off. */
-    bool whole = length >= kinds[i].length || kinds[i].kind != SINO_FILE_FOREIGN;
+    bool whole = length >= kinds[i].length || kinds[i].kind == SINO_FILE_SIGPROC ||
+                 kinds[i].kind == SINO_FILE_HDF5;
     if (whole && memcmp(bytes, kinds[i].magic, MIN(length, kinds[i].length)) == 0) {
       *kind = kinds[i].kind;
       *what = kinds[i].what;
     }
   }
-  return true;
+  bool is_text = !*what;
+  for (size_t i = 0; i < length; i++)
+    is_text = is_text && (g_ascii_isprint(bytes[i]) || g_ascii_isspace(bytes[i]));
+  return !is_text || identify_dada(input, kind, what, error);
 }

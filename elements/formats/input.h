@@ -32,7 +32,14 @@ bool sino_input_read(SinoInput *input, void *to, size_t capacity, size_t unit, s
 
 #define SINO_SIGPROC_START "\x0c\0\0\0HEADER_START"
 
-typedef enum { SINO_FILE_OTHER, SINO_FILE_SIGPROC, SINO_FILE_HDF5, SINO_FILE_FOREIGN } SinoFileKind;
+typedef enum {
+  SINO_FILE_OTHER,
+  SINO_FILE_SIGPROC,
+  SINO_FILE_FITS,
+  SINO_FILE_DADA,
+  SINO_FILE_HDF5,
+  SINO_FILE_FOREIGN
+} SinoFileKind;
 
 /* Tells a file's kind from its first bytes. `what` describes it, or is NULL for SINO_FILE_OTHER. */
 bool sino_input_identify(SinoInput *input, SinoFileKind *kind, const char **what, SinoError *error);

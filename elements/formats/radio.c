@@ -1,17 +1,23 @@
 #include "formats/radio.h"
+#include "formats/dada.h"
 #include "formats/presto.h"
+#include "formats/psrfits.h"
 #include "formats/sigproc.h"
 
 #include <math.h>
 
-enum { MAX_CHANNELS = 65536, SIGN_BYTES = 8192 };
+#define FORMATS "SIGPROC (.fil, .tim), PSRFITS, PSRDADA or PRESTO (.dat)"
+
+enum { SIGN_BYTES = 8192 };
 
 struct SinoRadioReader {
   SinoInput *input;
   GCancellable *cancel;
   SinoStream stream;
   SinoSigprocDoubts doubts;
-  uint64_t promised, taken;
+  SinoDadaLayout dada;
+  SinoPsrfits *psrfits; /* reads in place of `input` */
+  uint64_t promised, taken, filled;
   guint8 tail[sizeof SINO_SIGPROC_START - 2]; /* the last bytes read */
   bool met_header;
   size_t spare_bits; /* after the last whole spectrum */
@@ -51,8 +57,17 @@ static bool read_bare_header(SinoRadioReader *reader, const SinoOptions *setting
                                     "%s: not SIGPROC, for it does not start with HEADER_START. For "
                                     "bare float32 samples, give --inf or --tsamp.",
                                     name);
-  return SINO_REFUSE(error, "%s: unknown format. Expected SIGPROC (.fil, .tim) or PRESTO (.dat).",
-                     name);
+  return SINO_REFUSE(error, "%s: unknown format. Expected " FORMATS ".", name);
+}
+
+static bool read_psrfits_header(SinoRadioReader *reader, const SinoOptions *settings,
+                                const char *path, SinoError *error) {
+  if (sino_input_remaining(reader->input) < 0 || g_str_equal(path, "-"))
+    return SINO_REFUSE(error, "%s: PSRFITS cannot be read from a pipe. Name the file.",
+                       reader->stream.name);
+  reader->stream.format = "psrfits";
+  reader->psrfits = sino_psrfits_open(path, settings, &reader->stream.radio, error);
+  return reader->psrfits != NULL;
 }
 
 static bool read_header(SinoRadioReader *reader, const SinoOptions *settings, const char *path,
@@ -71,9 +86,17 @@ static bool read_header(SinoRadioReader *reader, const SinoOptions *settings, co
     return false;
   if (kind == SINO_FILE_OTHER)
     return read_bare_header(reader, settings, path, error);
+  if (kind == SINO_FILE_FITS)
+    return read_psrfits_header(reader, settings, path, error);
+  if (kind == SINO_FILE_DADA) {
+    reader->stream.format = "psrdada";
+    bool ok = sino_dada_read(reader->input, radio, &reader->dada, error);
+    reader->doubts.sign_unclear = !radio->voltage_parts;
+    radio->samples.is_signed = radio->voltage_parts;
+    return ok;
+  }
   if (kind != SINO_FILE_SIGPROC)
-    return SINO_REFUSE(error, "%s: this is %s. Expected SIGPROC (.fil, .tim) or PRESTO (.dat).",
-                       reader->stream.name, what);
+    return SINO_REFUSE(error, "%s: this is %s. Expected " FORMATS ".", reader->stream.name, what);
   reader->stream.format = "sigproc";
   if (!sino_sigproc_read(reader->input, radio, &reader->doubts, warnings, error))
     return false;
@@ -94,9 +117,8 @@ static void override(SinoRadioStream *radio, const SinoOptions *settings) {
     samples->nbits = 1 << (int)at[SINO_SET_NBITS].value;
   samples->is_signed = sino_option_or(settings, SINO_SET_SIGNED, samples->is_signed) != 0;
   samples->products = (int)sino_option_or(settings, SINO_SET_NIFS, samples->products);
-  samples->summed = (int)sino_option_or(settings, SINO_SET_SUM_IFS, MIN(samples->products, 2));
-  if (at[SINO_SET_TSTART].given)
-    sino_parse_mjd(at[SINO_SET_TSTART].text, &radio->start);
+  int summed = MIN(samples->products, samples->summed ? samples->summed : 2);
+  samples->summed = (int)sino_option_or(settings, SINO_SET_SUM_IFS, summed);
   radio->barycentric = sino_option_or(settings, SINO_SET_TIME_FRAME, radio->barycentric) != 0;
   if (at[SINO_SET_TARGET].given)
     g_strlcpy(radio->target, at[SINO_SET_TARGET].text, sizeof radio->target);
@@ -117,7 +139,7 @@ static bool check(const SinoStream *stream, SinoError *error) {
     double value;
     bool valid;
   } fields[] = {
-      {"nchans", band->nchans, band->nchans >= 1 && band->nchans <= MAX_CHANNELS},
+      {"nchans", band->nchans, band->nchans >= 1 && band->nchans <= SINO_MAX_CHANNELS},
       {"nbits", samples->nbits, samples->nbits >= 1 && 32 % samples->nbits == 0},
       {"nifs", samples->products, samples->products >= 1 && samples->products <= 4},
       {"tsamp", band->tsamp_s, band->tsamp_s >= 1e-9 && band->tsamp_s <= 1e4},
@@ -156,7 +178,7 @@ static bool decide_sign(SinoRadioReader *reader, GPtrArray *warnings, SinoError 
   samples->is_signed =
       count * squares[1] - sums[1] * sums[1] <= count * squares[0] - sums[0] * sums[0];
   sino_warn(warnings,
-            "%s: \"signed 1\" can mean either. The samples look %s; --signed overrides that.",
+            "%s: its header leaves the sign unclear. The samples look %s; --signed overrides that.",
             reader->stream.name, samples->is_signed ? "signed" : "unsigned");
   return true;
 }
@@ -174,9 +196,33 @@ static void warn_of_length(const SinoRadioReader *reader, uint64_t held, GPtrArr
               name, held);
 }
 
+static bool measure_psrfits(SinoRadioReader *reader, GPtrArray *warnings, SinoError *error) {
+  SinoRadioStream *radio = &reader->stream.radio;
+  if (!sino_psrfits_measure(reader->psrfits, radio, &reader->promised, warnings, error))
+    return false;
+  warn_of_length(reader, radio->spectra, warnings);
+  return true;
+}
+
+static size_t stored_bits(const SinoRadioStream *radio) {
+  return sino_spectrum_bits(&radio->samples) * (size_t)MAX(radio->voltage_parts, 1);
+}
+
+static bool apply_dada_layout(SinoRadioReader *reader, SinoError *error) {
+  SinoRadioStream *radio = &reader->stream.radio;
+  double before = 8 * reader->dada.offset_bytes / (double)stored_bits(radio);
+  if (before != 0)
+    radio->start = sino_mjd_plus(radio->start, before * radio->band.tsamp_s);
+  reader->dada.interleaved &=
+      radio->samples.products > 1 && radio->band.nchans > 1 && !radio->voltage_parts;
+  return !reader->dada.interleaved || radio->samples.nbits >= 8 ||
+         SINO_REFUSE(error, "%s: products of under 8 bits are read only with ORDER TPF.",
+                     reader->stream.name);
+}
+
 static bool measure(SinoRadioReader *reader, GPtrArray *warnings, SinoError *error) {
   SinoRadioStream *radio = &reader->stream.radio;
-  size_t bits = sino_spectrum_bits(&radio->samples), length = 0;
+  size_t bits = stored_bits(radio), length = 0;
   const guint8 *bytes = NULL;
   if (!sino_input_peek(reader->input, sino_divide_up(bits, 8), &bytes, &length, error))
     return false;
@@ -202,9 +248,8 @@ static bool measure(SinoRadioReader *reader, GPtrArray *warnings, SinoError *err
   return true;
 }
 
-static bool open_stream(SinoRadioReader *reader, const SinoOptions *settings, GPtrArray *warnings,
-                        SinoError *error) {
-  const char *given = settings->at[SINO_SET_INPUT].text;
+static bool open_stream(SinoRadioReader *reader, const char *given, const SinoOptions *settings,
+                        GPtrArray *warnings, SinoError *error) {
   if (!given)
     return SINO_REFUSE(error, "no input was given.");
   g_autofree char *path = has_suffix(given, ".inf") ? sibling(given, ".dat") : g_strdup(given);
@@ -215,12 +260,18 @@ static bool open_stream(SinoRadioReader *reader, const SinoOptions *settings, GP
   g_strlcpy(stream->name, sino_input_name(reader->input), sizeof stream->name);
   if (!read_header(reader, settings, path, warnings, error))
     return false;
-  override(&stream->radio, settings);
-  if (!check(stream, error) || !measure(reader, warnings, error))
+  SinoRadioStream *radio = &stream->radio;
+  bool products_known =
+      radio->samples.summed || radio->voltage_parts || settings->at[SINO_SET_SUM_IFS].given;
+  override(radio, settings);
+  if (!check(stream, error) || !apply_dada_layout(reader, error) ||
+      !(reader->psrfits ? measure_psrfits : measure)(reader, warnings, error))
     return false;
+  if (settings->at[SINO_SET_TSTART].given)
+    sino_parse_mjd(settings->at[SINO_SET_TSTART].text, &radio->start);
 
-  const SinoSampleFormat *samples = &stream->radio.samples;
-  if (samples->products > 1 && !settings->at[SINO_SET_SUM_IFS].given)
+  const SinoSampleFormat *samples = reader->psrfits ? &radio->stored : &radio->samples;
+  if (samples->products > 1 && !products_known)
     sino_warn(warnings,
               "%s has %d products, and the first two are added. For IQUV, give --sum-ifs 1.",
               stream->name, samples->products);
@@ -231,21 +282,39 @@ static bool open_stream(SinoRadioReader *reader, const SinoOptions *settings, GP
 
 SinoRadioReader *sino_radio_open(const SinoOptions *settings, GCancellable *cancel,
                                  GPtrArray *warnings, SinoError *error) {
+  return sino_radio_open_path(settings->at[SINO_SET_INPUT].text, settings, cancel, warnings, error);
+}
+
+SinoRadioReader *sino_radio_open_path(const char *path, const SinoOptions *settings,
+                                      GCancellable *cancel, GPtrArray *warnings, SinoError *error) {
   SinoRadioReader *reader = g_new0(SinoRadioReader, 1);
   reader->stream.kind = SINO_JOB_PULSAR;
   reader->cancel = cancel; /* the input holds the reference */
-  if (!open_stream(reader, settings, warnings, error))
+  if (!open_stream(reader, path, settings, warnings, error))
     g_clear_pointer(&reader, sino_radio_close);
   return reader;
 }
 
 void sino_radio_close(SinoRadioReader *reader) {
   g_clear_pointer(&reader->input, sino_input_close);
+  g_clear_pointer(&reader->psrfits, sino_psrfits_close);
   g_free(reader);
 }
 
 const SinoStream *sino_radio_stream(const SinoRadioReader *reader) {
   return &reader->stream;
+}
+
+bool sino_radio_check_power(const SinoStream *stream, SinoError *error) {
+  return !stream->radio.voltage_parts ||
+         SINO_REFUSE(error,
+                     "%s: it holds voltages, not detected power. Make a filterbank of it first, as "
+                     "DSPSR's digifil does.",
+                     stream->name);
+}
+
+void sino_radio_limit(SinoRadioReader *reader, uint64_t spectra) {
+  reader->stream.radio.spectra = MIN(reader->stream.radio.spectra, spectra);
 }
 
 /* Returns how many of these bytes come before another file's header, as after `cat a.fil b.fil`. */
@@ -266,8 +335,15 @@ bool sino_radio_read(SinoRadioReader *reader, void *raw, size_t capacity, size_t
                      GPtrArray *warnings, SinoError *error) {
   const SinoRadioStream *radio = &reader->stream.radio;
   size_t bits = sino_spectrum_bits(&radio->samples), length = 0;
+  if (!sino_radio_check_power(&reader->stream, error))
+    return false;
   if (radio->spectra)
     capacity = MIN(capacity, radio->spectra - reader->taken);
+  if (reader->psrfits) {
+    bool ok = sino_psrfits_read(reader->psrfits, raw, capacity, spectra, &reader->filled, error);
+    reader->taken += *spectra;
+    return ok;
+  }
   /* Whole stretches, so that a pause in a pipe does not move those after it. */
   if (!reader->met_header &&
       !sino_input_read(reader->input, raw, sino_divide_up(capacity * bits, 8),
@@ -279,8 +355,10 @@ bool sino_radio_read(SinoRadioReader *reader, void *raw, size_t capacity, size_t
   if (reader->met_header && !*spectra)
     return SINO_REFUSE(error,
                        "%s: a second SIGPROC header comes after sample %" G_GUINT64_FORMAT
-                       ", and the search ends there. Give each file its own run.",
+                       ", and the search ends there. Name the files one after another.",
                        reader->stream.name, reader->taken);
+  if (reader->dada.interleaved)
+    sino_dada_reorder(&radio->samples, raw, *spectra);
   reader->taken += *spectra;
   reader->spare_bits = length ? 8 * length % bits : reader->spare_bits;
   if (!*spectra && !g_cancellable_is_cancelled(reader->cancel)) {
@@ -290,6 +368,10 @@ bool sino_radio_read(SinoRadioReader *reader, void *raw, size_t capacity, size_t
       warn_of_length(reader, reader->taken, warnings);
   }
   return true;
+}
+
+uint64_t sino_radio_filled(const SinoRadioReader *reader) {
+  return reader->filled;
 }
 
 uint64_t sino_radio_lost(const SinoRadioReader *reader) {

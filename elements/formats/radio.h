@@ -1,4 +1,4 @@
-/* Reads a radio stream of any supported format, with the header's values overridden by settings. */
+/* Reads one radio file or pipe of any format, with the header's values overridden by settings. */
 #pragma once
 
 #include "formats/input.h"
@@ -9,14 +9,26 @@ typedef struct SinoRadioReader SinoRadioReader;
 /* Opens the input setting and reads its header. `cancel` may be NULL. */
 SinoRadioReader *sino_radio_open(const SinoOptions *settings, GCancellable *cancel,
                                  GPtrArray *warnings, SinoError *error);
+/* The same, for `path` in place of the input setting. */
+SinoRadioReader *sino_radio_open_path(const char *path, const SinoOptions *settings,
+                                      GCancellable *cancel, GPtrArray *warnings, SinoError *error);
 void sino_radio_close(SinoRadioReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoRadioReader, sino_radio_close)
 
 const SinoStream *sino_radio_stream(const SinoRadioReader *reader);
 
-/* Reads up to `capacity` spectra, a multiple of 8, as they are stored. 0 means the end. */
+/* Refuses a stream whose header can be read, but whose data cannot be searched. */
+bool sino_radio_check_power(const SinoStream *stream, SinoError *error);
+
+/* Ends a file after `spectra`, if it has more. */
+void sino_radio_limit(SinoRadioReader *reader, uint64_t spectra);
+
+/* Reads up to `capacity` spectra, a multiple of 8, in the stream's `samples`. 0 means the end. */
 bool sino_radio_read(SinoRadioReader *reader, void *raw, size_t capacity, size_t *spectra,
                      GPtrArray *warnings, SinoError *error);
+
+/* The spectra so far that were zeros, in place of lost ones. */
+uint64_t sino_radio_filled(const SinoRadioReader *reader);
 
 /* After the end: the spectra that the header promised, and that never came. */
 uint64_t sino_radio_lost(const SinoRadioReader *reader);

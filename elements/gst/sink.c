@@ -6,7 +6,7 @@ typedef struct {
   GstBaseSink parent;
   const SinoSinkType *type;
   SinoLink *link;
-  bool begun;
+  bool waiting, begun; /* for the job to enter the observation; and after that */
 } Sink;
 
 typedef struct {
@@ -27,7 +27,7 @@ static bool attempt(Sink *self, bool (*step)(SinoLink *, SinoError *)) {
 static void finish(Sink *self) {
   if (self->begun)
     attempt(self, self->type->finish);
-  self->begun = false;
+  self->waiting = self->begun = false;
   g_clear_pointer(&self->link->observation, sino_observation_unref);
 }
 
@@ -47,6 +47,15 @@ static gboolean stop(GstBaseSink *sink) {
   return TRUE;
 }
 
+static void begin_once_entered(Sink *self) {
+  SinoObservation *current = self->waiting ? sino_job_observation(self->link->job) : NULL;
+  if (!current)
+    return;
+  self->waiting = current != self->link->observation;
+  self->begun = !self->waiting && attempt(self, self->type->begin);
+  sino_observation_unref(current);
+}
+
 static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
   Sink *self = (Sink *)sink;
   SinoObservation *observation = sino_event_observation(event);
@@ -54,14 +63,16 @@ static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
     finish(self);
   if (observation) {
     self->link->observation = observation;
-    self->begun = self->link->job && attempt(self, self->type->begin);
+    self->waiting = self->link->job != NULL;
   }
+  begin_once_entered(self);
   return parent_class->event(sink, event);
 }
 
 static gboolean handle_query(GstBaseSink *sink, GstQuery *query) {
   sino_link_answer(((Sink *)sink)->link, query);
-  return parent_class->query(sink, query);
+  /* A tee stops at the first branch that answers, and a drain must reach them all. */
+  return GST_QUERY_TYPE(query) != GST_QUERY_DRAIN && parent_class->query(sink, query);
 }
 
 static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {

@@ -1,5 +1,6 @@
 /* Writes the results folder: detections.jsonl, candidates.jsonl and a picture of each detection, or
- * volume.tif and preview.png, again for each window; and summary.json at the end. */
+ * volume.tif and preview.png, again for each window; and summary.json as each observation ends. */
+#include "formats/ledger.h"
 #include "formats/pictures.h"
 #include "formats/results.h"
 #include "formats/volume.h"
@@ -11,6 +12,7 @@
 typedef struct {
   SinoResults *results;
   SinoVolumeFile *volume;
+  SinoLedger *ledger;
 } State;
 
 static bool start(SinoLink *link, SinoError *error) {
@@ -20,9 +22,11 @@ static bool start(SinoLink *link, SinoError *error) {
 static bool begin(SinoLink *link, SinoError *error) {
   State *state = link->state;
   const SinoOptionValue *at = link->options->at;
-  if (!state->results)
-    state->results =
-        sino_results_open(at[SINO_SET_OUT].text, at[SINO_SET_OVERWRITE].value != 0, error);
+  if (state->results)
+    return true;
+  state->ledger = state->ledger ? state->ledger : sino_ledger_new();
+  state->results =
+      sino_results_open(at[SINO_SET_OUT].text, at[SINO_SET_OVERWRITE].value != 0, error);
   return state->results && sino_results_write(state->results, "detections.jsonl", "", 0, error);
 }
 
@@ -50,7 +54,14 @@ static bool write_detections(State *state, const GstMapInfo *lines, const GPtrAr
         !write_beside(state, report->id, ".par", report->par, error))
       return false;
   }
-  return sino_results_write(state->results, "detections.jsonl", lines->data, lines->size, error);
+  g_autoptr(GBytes) all =
+      sino_ledger_detections(state->ledger, (const char *)lines->data, lines->size);
+  return write_bytes(state, "detections.jsonl", all, error);
+}
+
+static bool write_candidates(State *state, GBytes *lines, SinoError *error) {
+  g_autoptr(GBytes) all = sino_ledger_candidates(state->ledger, lines);
+  return write_bytes(state, "candidates.jsonl", all, error);
 }
 
 static bool write_slab(SinoLink *link, const float *slices, const SinoTag *tag, SinoError *error) {
@@ -85,7 +96,7 @@ static bool render(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCap
   if (!gst_buffer_map(buffer, &map, GST_MAP_READ))
     return SINO_FAIL(error, "cannot bring the results from the device.");
   bool ok = tag->reports ? write_detections(link->state, &map, tag->reports, error) &&
-                               write_bytes(link->state, "candidates.jsonl", tag->near_misses, error)
+                               write_candidates(link->state, tag->near_misses, error)
                          : write_slab(link, (const float *)map.data, tag, error);
   gst_buffer_unmap(buffer, &map);
   return ok;
@@ -95,12 +106,14 @@ static bool finish(SinoLink *link, SinoError *error) {
   State *state = link->state;
   g_clear_pointer(&state->volume, sino_volume_free);
   g_autoptr(JsonObject) summary = sino_job_summary(link->job);
+  sino_ledger_end_observation(state->ledger, summary);
   g_autofree char *json = sino_json_print(summary, TRUE), *text = g_strconcat(json, "\n", NULL);
   return sino_results_write(state->results, "summary.json", text, strlen(text), error);
 }
 
 static void stop(SinoLink *link) {
   g_clear_pointer(&((State *)link->state)->results, sino_results_close);
+  g_clear_pointer(&((State *)link->state)->ledger, sino_ledger_free);
 }
 
 const SinoSinkType sino_filesink_type = {

@@ -1,27 +1,45 @@
-/* Gives raw spectra from a file or standard input. Counts samples read and lost. */
-#include "formats/radio.h"
+/* Gives raw spectra from files or standard input, an observation at a time. Counts samples read and
+ * lost. */
+#include "formats/sequence.h"
 #include "gst/elements.h"
 
 typedef struct {
-  SinoRadioReader *reader;
+  SinoSequence *sequence;
   uint64_t position;
 } State;
 
 static const SinoStream *open_input(SinoLink *link, GCancellable *cancel, GPtrArray *warnings,
                                     SinoError *error) {
   State *state = link->state;
-  state->reader = sino_radio_open(sino_job_settings(link->job), cancel, warnings, error);
-  return state->reader ? sino_radio_stream(state->reader) : NULL;
+  state->sequence = sino_sequence_open(sino_job_settings(link->job), cancel, warnings, error);
+  if (!state->sequence)
+    return NULL;
+  const SinoStream *stream = NULL;
+  for (size_t i = 0; (stream = sino_sequence_stream(state->sequence, i)); i++)
+    if (!sino_radio_check_power(stream, error))
+      return NULL;
+  return sino_sequence_stream(state->sequence, 0);
+}
+
+static const SinoStream *upcoming(SinoLink *link, size_t ahead) {
+  return sino_sequence_stream(((State *)link->state)->sequence, ahead);
+}
+
+static void advance(SinoLink *link) {
+  State *state = link->state;
+  sino_sequence_advance(state->sequence);
+  state->position = 0;
 }
 
 static bool read_block(SinoLink *link, void *block, size_t *bytes, SinoTag *tag,
                        GPtrArray *warnings, SinoError *error) {
   State *state = link->state;
   const SinoObservation *observation = link->observation;
-  if (!sino_radio_read(state->reader, block, observation->plan.block, &tag->count, warnings, error))
+  uint64_t lost = 0;
+  if (!sino_sequence_read(state->sequence, block, observation->plan.block, &tag->count, &lost,
+                          warnings, error))
     return false;
-  if (!tag->count)
-    sino_job_add(link->job, SINO_COUNTED_LOST, (int64_t)sino_radio_lost(state->reader));
+  sino_job_add(link->job, SINO_COUNTED_LOST, (int64_t)lost);
   tag->first = state->position;
   state->position += tag->count;
   *bytes = sino_divide_up(tag->count * sino_spectrum_bits(&observation->stream.radio.samples), 8);
@@ -29,13 +47,15 @@ static bool read_block(SinoLink *link, void *block, size_t *bytes, SinoTag *tag,
 }
 
 static void close_input(SinoLink *link) {
-  g_clear_pointer(&((State *)link->state)->reader, sino_radio_close);
+  g_clear_pointer(&((State *)link->state)->sequence, sino_sequence_close);
 }
 
 const SinoSourceType sino_radiosrc_type = {
     .info = {"sinoradiosrc", "Radio source", "Source/File",
-             "Reads SIGPROC .fil and .tim, and PRESTO .dat, from a file or standard input", NULL,
+             "Reads SIGPROC, PSRFITS, PSRDADA and PRESTO data from files or standard input", NULL,
              SINO_CAPS_SPECTRA, SINO_OF_RADIO_SOURCE, sizeof(State)},
     .open = open_input,
     .read = read_block,
+    .upcoming = upcoming,
+    .advance = advance,
     .close = close_input};

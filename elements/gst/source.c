@@ -22,13 +22,32 @@ typedef struct {
 
 static GstElementClass *parent_class;
 
+static const SinoStream *upcoming(Source *self, size_t ahead) {
+  return self->type->upcoming ? self->type->upcoming(self->link, ahead) : NULL;
+}
+
+/* Plans are large, so these are made again in their turn. */
+static bool check_later_plans(Source *self, SinoError *error) {
+  g_autoptr(GPtrArray) repeated = g_ptr_array_new_with_free_func(g_free);
+  const SinoStream *stream = NULL;
+  for (size_t ahead = 1; (stream = upcoming(self, ahead)); ahead++) {
+    SinoObservation *observation = sino_job_plan(self->link->job, stream, repeated, error);
+    if (!observation && !g_str_has_prefix(error->message, stream->name))
+      sino_error_set(error, error->status, "%s: %s", stream->name, error->message);
+    if (!observation)
+      return false;
+    sino_observation_unref(observation);
+  }
+  return true;
+}
+
 static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
   SinoLink *link = self->link;
   sino_link_start_job(link, GST_BASE_SRC_PAD(self));
   const SinoStream *stream = self->type->open(link, self->cancel, warnings, error);
   if (stream)
     link->observation = sino_job_begin(link->job, stream, warnings, error);
-  if (!link->observation)
+  if (!link->observation || !check_later_plans(self, error))
     return false;
   const SinoDeviceInfo *device = sino_device_info(sino_job_device(link->job));
   GST_ELEMENT_INFO(
@@ -37,6 +56,30 @@ static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
       (NULL));
   sino_link_warn(link, warnings);
   gst_pad_push_event(GST_BASE_SRC_PAD(self), sino_event_new_observation(link->observation));
+  self->started_us = g_get_monotonic_time();
+  return true;
+}
+
+/* The event makes each element finish the observation before. The job's counters are that one's
+ * until the query has followed the event through every queue. Only then may the sinks begin. */
+static bool begin_next(Source *self, GPtrArray *warnings, SinoError *error) {
+  SinoLink *link = self->link;
+  GstPad *pad = GST_BASE_SRC_PAD(self);
+  SinoObservation *observation = sino_job_plan(link->job, upcoming(self, 1), warnings, error);
+  if (!observation)
+    return false;
+  self->type->advance(link);
+  sino_observation_unref(link->observation);
+  link->observation = observation;
+  gst_pad_push_event(pad, sino_event_new_observation(observation));
+  g_autoptr(GstQuery) drain = gst_query_new_drain();
+  gst_pad_peer_query(pad, drain);
+  if (self->flushing)
+    return false;
+  sino_job_enter(link->job, observation);
+  sino_link_warn(link, warnings);
+  gst_pad_push_event(pad, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
+                                               gst_structure_new_empty("sinoflow.entered")));
   self->started_us = g_get_monotonic_time();
   return true;
 }
@@ -128,9 +171,11 @@ static GstFlowReturn create(GstPushSrc *source, GstBuffer **buffer) {
   bool ok = g_cancellable_is_cancelled(self->cancel) ||
             ((self->link->observation || begin(self, warnings, &error)) &&
              read_block(self, buffer, warnings, &error));
+  while (ok && !*buffer && !g_cancellable_is_cancelled(self->cancel) && upcoming(self, 1))
+    ok = begin_next(self, warnings, &error) && read_block(self, buffer, warnings, &error);
   if (*buffer)
     return GST_FLOW_OK;
-  if (g_cancellable_is_cancelled(self->cancel))
+  if (self->flushing || g_cancellable_is_cancelled(self->cancel))
     return end_early(self, warnings);
   if (!ok)
     sino_link_fail(self->link, &error);

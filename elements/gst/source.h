@@ -19,6 +19,10 @@ typedef struct {
   /* Stands for `read` in a source whose blocks are made in device memory. */
   bool (*make)(SinoLink *link, SinoQueue *queue, void *block, size_t *bytes, SinoTag *tag,
                SinoError *error);
+  /* Both are NULL in a source of one observation. `upcoming` gives the stream that comes `ahead`
+   * after the current one, or NULL. `advance` makes the next one current. */
+  const SinoStream *(*upcoming)(SinoLink *link, size_t ahead);
+  void (*advance)(SinoLink *link);
   void (*close)(SinoLink *link); /* may be NULL */
 } SinoSourceType;
 

@@ -78,12 +78,15 @@ void sino_job_join(SinoJob *job, const char *element, unsigned owner, const Sino
   sino_options_merge(job->settings, options);
 }
 
-SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
-                                SinoError *error) {
-  if (job->failure.status != SINO_OK) {
+SinoObservation *sino_job_plan(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
+                               SinoError *error) {
+  g_mutex_lock(&job->lock);
+  bool failed = job->failure.status != SINO_OK;
+  if (failed)
     *error = job->failure;
+  g_mutex_unlock(&job->lock);
+  if (failed)
     return NULL;
-  }
   if (!job->device)
     job->device = sino_device_open((SinoBackend)job->settings->at[SINO_SET_BACKEND].value, error);
   if (!job->device)
@@ -96,10 +99,24 @@ SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArra
     sino_observation_unref(observation);
     return NULL;
   }
+  return observation;
+}
+
+void sino_job_enter(SinoJob *job, SinoObservation *observation) {
   g_mutex_lock(&job->lock);
   g_clear_pointer(&job->observation, sino_observation_unref);
   job->observation = sino_observation_ref(observation);
+  for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
+    if (counter != SINO_COUNTED_DOWNLOADS)
+      job->counters[counter] = 0;
   g_mutex_unlock(&job->lock);
+}
+
+SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
+                                SinoError *error) {
+  SinoObservation *observation = sino_job_plan(job, stream, warnings, error);
+  if (observation)
+    sino_job_enter(job, observation);
   return observation;
 }
 

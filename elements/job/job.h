@@ -16,7 +16,7 @@ void sino_observation_unref(SinoObservation *observation);
 typedef enum {
   SINO_COUNTED_READ,    /* spectra or views */
   SINO_COUNTED_OUT,     /* that reached the window */
-  SINO_COUNTED_LOST,    /* that the header promised, and never came */
+  SINO_COUNTED_LOST,    /* in gaps, or promised by the header and never read */
   SINO_COUNTED_MASKED,  /* samples */
   SINO_COUNTED_CLAMPED, /* pixels */
   SINO_COUNTED_WINDOWS,
@@ -43,7 +43,13 @@ SinoOptions *sino_job_settings(SinoJob *job);
  * elements of one kind must agree, or the job will refuse to begin. */
 void sino_job_join(SinoJob *job, const char *element, unsigned owner, const SinoOptions *options);
 
-/* Opens the device if need be, and plans a new observation. The caller owns the reference. */
+/* Opens the device if need be, and plans an observation. The caller owns the reference. */
+SinoObservation *sino_job_plan(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
+                               SinoError *error);
+/* Makes it the job's observation, and starts its counters from 0. All work on the one before must
+ * have ended. */
+void sino_job_enter(SinoJob *job, SinoObservation *observation);
+/* Both of those. */
 SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
                                 SinoError *error);
 
@@ -51,6 +57,7 @@ SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArra
 SinoDevice *sino_job_device(SinoJob *job);
 SinoObservation *sino_job_observation(SinoJob *job);
 
+/* Counters are of the current observation, except for downloads, which are of the whole job. */
 void sino_job_add(SinoJob *job, SinoCounter counter, int64_t change);
 uint64_t sino_job_counted(SinoJob *job, SinoCounter counter);
 void sino_job_add_time(SinoJob *job, const char *element, double seconds);

@@ -2,7 +2,15 @@
 
 #include <math.h>
 
+SinoMjd sino_mjd_plus(SinoMjd mjd, double seconds) {
+  double fraction = mjd.fraction + seconds / 86400, days = floor(fraction);
+  return fabs(days) < 1e9 ? (SinoMjd){mjd.day + (int64_t)days, fraction - days} : (SinoMjd){0, NAN};
+}
+
 static void describe_radio(const SinoRadioStream *radio, JsonObject *object) {
+  const SinoSampleFormat *stored = radio->stored.nbits ? &radio->stored : &radio->samples;
+  sino_json_count(object, "files", radio->more_files + 1);
+  sino_json_text(object, "values", radio->voltage_parts ? "voltages" : "power");
   sino_json_count(object, "nchans", (uint64_t)radio->band.nchans);
   if (radio->spectra)
     sino_json_count(object, "nsamples", radio->spectra);
@@ -15,10 +23,10 @@ static void describe_radio(const SinoRadioStream *radio, JsonObject *object) {
   sino_json_text(object, "time_frame", radio->barycentric ? "barycentric" : "topocentric");
   sino_json_number(object, "fch1_mhz", radio->band.fch1_mhz);
   sino_json_number(object, "foff_mhz", radio->band.foff_mhz);
-  sino_json_count(object, "nbits", (uint64_t)radio->samples.nbits);
-  json_object_set_boolean_member(object, "signed", radio->samples.is_signed);
-  sino_json_count(object, "nifs", (uint64_t)radio->samples.products);
-  sino_json_count(object, "summed_ifs", (uint64_t)radio->samples.summed);
+  sino_json_count(object, "nbits", (uint64_t)stored->nbits);
+  json_object_set_boolean_member(object, "signed", stored->is_signed);
+  sino_json_count(object, "nifs", (uint64_t)stored->products);
+  sino_json_count(object, "summed_ifs", (uint64_t)stored->summed);
   sino_json_number(object, "dm", radio->dm);
   sino_radio_describe_pointing(radio, object);
 }

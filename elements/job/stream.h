@@ -8,6 +8,8 @@
 #include "pulsar/clean.h"
 #include "pulsar/dedisperse.h"
 
+enum { SINO_MAX_CHANNELS = 65536 };
+
 /* A number that is not known is NaN, unless it says otherwise. */
 typedef struct {
   SinoSampleFormat samples;
@@ -19,6 +21,9 @@ typedef struct {
   char target[128];
   int beam; /* -1 if unknown */
   double ra_deg, dec_deg;
+  SinoSampleFormat stored; /* where the reader converts it to `samples`; else zeros */
+  int voltage_parts;       /* 1 for real voltages, 2 for complex ones, and 0 for power */
+  size_t more_files;       /* that continue the one that names the stream */
 } SinoRadioStream;
 
 typedef struct {
@@ -39,6 +44,9 @@ typedef struct {
     SinoCtStream ct;
   };
 } SinoStream;
+
+/* An unknown date stays unknown. */
+SinoMjd sino_mjd_plus(SinoMjd mjd, double seconds);
 
 /* Adds the members that `sinoflow info` shows. */
 void sino_stream_describe(const SinoStream *stream, JsonObject *object);

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from recordings import Pulsar, series, sigproc_header, write_sigproc
+from radio_files import MHZ, source_bytes
+from recordings import Pulsar, filterbank, series, sigproc_header, write_sigproc
 from running import detections, info, launch, refused, sinoflow, summary
 
 SERIES = series(Pulsar(12.3), 30, 20000, 1e-3)
+BAND_KEYS = [("tsamp", "s"), ("fch1", "mhz"), ("foff", "mhz")]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +37,12 @@ def test_real_headers_are_understood(data, name, wanted):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("fake_presto_xray.dat", ""), ("parkes_1bit.fil", "--dm 0:5"), ("28.fil", "--dm 474")],
+    [
+        ("fake_presto_xray.dat", ""),
+        ("parkes_1bit.fil", "--dm 0:5"),
+        ("parkes_4bit.sf", "--dm 5"),
+        ("28.fil", "--dm 474"),
+    ],
 )
 def test_short_real_files_run_to_their_end(data, backend, name, options):
     sinoflow(f"pulsar {options} --out out --backend {backend}", data / "radio" / name)
@@ -50,6 +57,92 @@ def test_a_real_burst_is_dedispersed_to_its_known_sample(data, backend):
         "sinodedisperse dm=474 ! filesink location=series"
     )
     assert np.fromfile("series", "f4").argmax() == 1602
+
+
+@pytest.mark.launch
+@pytest.mark.parametrize(
+    ("name", "first", "mean"),
+    [
+        ("parkes_1bit.fil", [0, 1, 1, 0], 0.5010),
+        ("parkes_2bit.fil", [1, 2, 2, 0], 1.5115),
+        ("parkes_4bit.fil", [7, 8, 8, 5], 7.5292),
+        ("parkes_8bit_1.fil", [113, 136, 142, 92], 127.9962),
+    ],
+)
+def test_one_real_recording_reads_at_every_depth(data, backend, name, first, mean):
+    path = data / "radio" / name
+    nbits = info(path)["nbits"]
+    packed = np.frombuffer(source_bytes(path), "u1")
+    samples = (packed[:, None] >> np.arange(0, 8, nbits, "u1") & 2**nbits - 1).reshape(4096, 832)
+    assert list(samples[0, :4]) == first
+    assert samples.mean() == pytest.approx(mean, abs=5e-5)
+
+    # The graph unpacks them as this test does: a byte for each sample gives the same series.
+    write_sigproc("bytes.fil", samples, nchans=832, nbits=8, tsamp=1.0, fch1=1.0, foff=1.0)
+    band = " ".join(f"{key}={info(path)[f'{key}_{unit}']}" for key, unit in BAND_KEYS)
+    for source, out in [(path, "packed"), ("bytes.fil", "bytes")]:
+        launch(
+            f"sinoradiosrc input={source} {band} backend={backend} ! sinoclean ! "
+            f"sinodedisperse dm=10 ! filesink location={out}"
+        )
+    assert np.corrcoef(np.fromfile("packed", "f4"), np.fromfile("bytes", "f4"))[0, 1] > 0.99
+
+
+@pytest.mark.launch
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"fake_presto_{kind}.dat" for kind in ("radio", "radio_breaks", "xray")),
+        *(f"fake_sigproc_{kind}.tim" for kind in ("float32", "int8", "uint8", "uint8_nosignedkey")),
+    ],
+)
+def test_every_header_form_leads_to_the_same_samples(data, name):
+    found = info(data / "radio" / name)
+    dtype = "f4" if found["nbits"] == 32 else "i1" if found["signed"] else "u1"
+    samples = np.frombuffer(source_bytes(data / "radio" / name), dtype)
+    assert (len(samples), samples.mean()) == (16, 7.5)
+
+
+@pytest.mark.launch
+def test_the_constant_end_of_real_noise_keeps_time_and_has_no_weight(data, backend):
+    path, constant_from = data / "radio/palfa.tim", 2855754
+    launch(
+        f"sinoradiosrc input={path} backend={backend} ! sinoclean ! sinodedisperse "
+        "! filesink location=series"
+    )
+    values = np.fromfile("series", "f4")
+    assert len(values) == info(path)["nsamples"] == 2**22
+    assert not values[constant_from + 256 :].any()
+    assert np.count_nonzero(values) > 0.8 * constant_from
+    assert np.flatnonzero(np.diff(np.frombuffer(source_bytes(path), "u1")))[-1] + 1 == constant_from
+
+
+def search_filterbank(samples, **keys):
+    band = {"nchans": 8, "tsamp": 1e-3, "fch1": MHZ[0], "foff": -20.0, **keys}
+    write_sigproc("in.fil", samples.astype("f4"), **band)
+    done = sinoflow("pulsar in.fil --dm 20 --a1-max 0 --out out")
+    (found,) = detections()
+    return pytest.approx((found["f0_hz"], found["folded_snr"]), rel=1e-4), done.stderr
+
+
+def test_the_layout_of_a_filterbank_does_not_change_its_result():
+    samples = filterbank(Pulsar(12.3), 30, 20000, 1e-3, MHZ, dm=20)
+    plain = search_filterbank(samples)[0].expected
+    assert plain == pytest.approx((12.3, 30), rel=0.1)
+    assert search_filterbank(samples, data_type=0)[0] == plain
+    assert search_filterbank(samples, data_type=1, refdm=99.0)[0] == plain
+    assert search_filterbank(samples[:, ::-1], fch1=MHZ[-1], foff=20.0)[0] == plain
+
+    other = 5 * np.random.default_rng(1).standard_normal(samples.shape)
+    found, said = search_filterbank(np.stack([samples - other, other, other, other], 1), nifs=4)
+    assert found == plain
+    assert "4 products, and the first two are added" in said
+
+
+def test_an_unknown_site_is_not_taken_for_the_barycentre():
+    for telescope in (0, 999, None):
+        write_sigproc("in.tim", SERIES, tsamp=1e-3, barycentric=None, telescope_id=telescope)
+        assert info("in.tim")["time_frame"] == "topocentric"
 
 
 @pytest.mark.parametrize("value", [7, 2.5, "some text", b"\x01"])

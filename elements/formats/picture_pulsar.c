@@ -42,6 +42,10 @@ static void draw_heading(cairo_t *canvas, JsonObject *record) {
                                                     : g_strdup_printf("%.2f", number(record, "dm"));
   sino_canvas_text(canvas, WIDTH - 30, 66, 15, 1, "%.24s%sDM %s, %s", target ? target : "",
                    target ? ", " : "", dm, json_object_get_string_member(record, "time_frame"));
+  const char *known = json_object_get_string_member(record, "known");
+  if (known)
+    sino_canvas_text(canvas, WIDTH - 30, 88, 15, 1, "Known: %.24s, harmonic %s", known,
+                     json_object_get_string_member(record, "known_harmonic"));
 }
 
 /* Time runs down both images. */
@@ -70,7 +74,8 @@ static void draw_dps(cairo_t *canvas, const SinoPulsar *pulsar, double span_s) {
   for (int tick = 0; tick <= 2; tick++)
     sino_canvas_text(canvas, DPS.x + DPS.width * tick / 2, DPS.y + DPS.height + 18, 11, 0.5 * tick,
                      "%.*f Hz", decimals, fold->low_hz + width_hz * tick / 2);
-  sino_canvas_text(canvas, DPS.x, DPS.y - 9, 13, 0, "Dynamic power spectrum, and the fitted track");
+  sino_canvas_text(canvas, DPS.x, DPS.y - 9, 13, 0,
+                   "Dynamic power spectrum and fitted track, in the input's frame");
 }
 
 static void draw_fold(cairo_t *canvas, const SinoFold *fold) {

@@ -11,7 +11,7 @@ typedef struct {
   SinoBands *bands;
   SinoClimb *climb;
   size_t band_samples;
-  bool has_doubted;
+  bool has_doubted, has_told_frame;
   const SinoTag *window; /* being sifted */
   SinoSifted sifted;
 } State;
@@ -53,9 +53,22 @@ static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoEr
 }
 
 static bool begin(SinoStage *stage, SinoError *error) {
-  (void)error;
-  ((State *)stage->state)->tracker = sino_tracker_new(stage->observation);
-  return true;
+  State *state = stage->state;
+  const SinoOptionValue *at = sino_job_settings(stage->job)->at;
+  state->tracker =
+      sino_tracker_new(stage->observation, at[SINO_SET_SITE].text, at[SINO_SET_KNOWN].text, error);
+  return state->tracker != NULL;
+}
+
+static void warn_of_frame(SinoStage *stage, GPtrArray *warnings) {
+  const SinoRadioStream *radio = &stage->observation->stream.radio;
+  bool has_site = sino_job_settings(stage->job)->at[SINO_SET_SITE].text != NULL;
+  if (sino_has_sightline(radio) && !has_site)
+    sino_warn(warnings, "the telescope's site is not known, so barycentric results take the "
+                        "geocentre and have wider errors. Give --site.");
+  if (!sino_has_sightline(radio) && !radio->barycentric && has_site)
+    sino_warn(warnings, "results stay topocentric: --site needs a position, and a start from 1972 "
+                        "to 2099. Give --ra, --dec and --tstart.");
 }
 
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
@@ -64,17 +77,22 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
     return false;
   size_t found = state->sifted.found, before = sino_tracker_count(state->tracker);
   g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+  if (found && !state->has_told_frame) {
+    warn_of_frame(stage, warnings);
+    state->has_told_frame = true;
+  }
   if (found == SINO_MAX_PULSARS)
     sino_warn(warnings, "a window holds %d signals or more. Only that many are reported.",
               SINO_MAX_PULSARS);
   for (const SinoPulsar *pulsar = state->sifted.pulsars; pulsar < state->sifted.pulsars + found;
        pulsar++)
     if (pulsar->is_doubtful && pulsar->kind != SINO_ORBIT_NONE && !state->has_doubted) {
-      sino_warn(warnings,
-                "no circular orbit within the bounds fits the signal at %.4f Hz well. It may be "
-                "eccentric, or need a wider --pb, --a1-max or --companion-max.",
-                sino_orbit_frequency_hz(&pulsar->fit.orbit,
-                                        0.5 * (double)tag->count * stage->plan->seconds_each));
+      sino_warn(
+          warnings,
+          "no circular orbit within the bounds fits the signal at %.4f Hz well. It may be "
+          "eccentric, or need a wider --pb, --a1-max or --companion-max.",
+          sino_orbit_frequency_hz(&pulsar->fit.orbit,
+                                  0.5 * (double)tag->count * stage->plan->pulsar.ladder->tsamp_s));
       state->has_doubted = true;
     }
   sino_link_warn(stage->link, warnings);
@@ -105,13 +123,13 @@ static void end(SinoStage *stage) {
   State *state = stage->state;
   sino_bands_destroy(state->bands);
   sino_climb_destroy(state->climb);
-  sino_tracker_free(state->tracker);
+  g_clear_pointer(&state->tracker, sino_tracker_free);
 }
 
 const SinoStageType sino_refine_type = {
     .info = {"sinorefine", "Candidate refiner", "Filter/Analyzer",
              "Sifts candidates, fits and folds each pulsar, and follows it from window to window",
-             SINO_CAPS_CANDIDATES, SINO_CAPS_DETECTIONS, 0, sizeof(State)},
+             SINO_CAPS_CANDIDATES, SINO_CAPS_DETECTIONS, SINO_OF_REFINE, sizeof(State)},
     .begin = begin,
     .process = process,
     .end = end};

@@ -30,8 +30,8 @@ static bool start(SinoLink *link, SinoError *error) {
 static bool send_observation(SinoLink *link, const char *event, SinoError *error) {
   g_autoptr(JsonObject) summary = sino_job_summary(link->job);
   sino_json_text(summary, "event", event);
-  return sino_publisher_send(((State *)link->state)->publisher, "observation", summary, NULL,
-                             error);
+  return sino_publisher_send(((State *)link->state)->publisher, "observation", summary,
+                             (GBytes *[]){NULL}, error);
 }
 
 static bool begin(SinoLink *link, SinoError *error) {
@@ -61,7 +61,8 @@ static bool send_preview(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, 
   sino_json_count(body, "first_view", tag->first);
   sino_json_count(body, "views", tag->count);
   sino_json_count(body, "slice", sino_preview_row(link->observation));
-  return sino_publisher_send(((State *)link->state)->publisher, "preview", body, png, error);
+  return sino_publisher_send(((State *)link->state)->publisher, "preview", body,
+                             (GBytes *[]){png, NULL}, error);
 }
 
 static bool render(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCaps *caps,
@@ -72,7 +73,7 @@ static bool render(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCap
     const SinoReport *report = tag->reports->pdata[i];
     g_autoptr(JsonObject) record = sino_json_parse(report->json, strlen(report->json));
     if (!sino_publisher_send(((State *)link->state)->publisher, "detection", record,
-                             report->picture, error))
+                             (GBytes *[]){report->picture, report->par, NULL}, error))
       return false;
   }
   return true;

@@ -1,4 +1,6 @@
 #include "job/tracker.h"
+#include "formats/catalogue.h"
+#include "formats/par.h"
 #include "pulsar/significance.h"
 
 #include <math.h>
@@ -12,6 +14,9 @@ typedef struct {
 
 struct SinoTracker {
   const SinoObservation *observation;
+  SinoSite site;
+  char *site_name; /* NULL if the geocentre stands for it */
+  GArray *known;   /* may be NULL */
   GArray *standing;
 };
 
@@ -28,15 +33,25 @@ static void free_report(gpointer data) {
   g_free(report);
 }
 
-SinoTracker *sino_tracker_new(const SinoObservation *observation) {
+SinoTracker *sino_tracker_new(const SinoObservation *observation, const char *site,
+                              const char *known, SinoError *error) {
+  SinoSite place = {{0}};
+  if (site && !sino_parse_site(site, &place, error))
+    return NULL;
+  GArray *pulsars = known ? sino_catalogue_read(known, error) : NULL;
+  if (known && !pulsars)
+    return NULL;
   SinoTracker *tracker = g_new(SinoTracker, 1);
-  *tracker = (SinoTracker){observation, g_array_new(FALSE, TRUE, sizeof(Standing))};
+  *tracker = (SinoTracker){observation, place, g_strdup(site), pulsars,
+                           g_array_new(FALSE, TRUE, sizeof(Standing))};
   g_array_set_clear_func(tracker->standing, clear_standing);
   return tracker;
 }
 
 void sino_tracker_free(SinoTracker *tracker) {
   g_array_unref(tracker->standing);
+  g_clear_pointer(&tracker->known, g_array_unref);
+  g_free(tracker->site_name);
   g_free(tracker);
 }
 
@@ -53,38 +68,117 @@ static SinoMjd start_of(const SinoObservation *observation) {
   return isnan(start.fraction) ? (SinoMjd){0} : start;
 }
 
-static void describe_pulsar(const SinoObservation *observation, const SinoPulsar *pulsar,
-                            double start_s, double span_s, JsonObject *record) {
-  static const char *const kinds[] = {"none", "partial", "measured"};
-  const SinoRadioStream *radio = &observation->stream.radio;
-  const GArray *dms = observation->plan.pulsar.dms;
-  SinoMjd start = start_of(observation);
-  SinoOrbit orbit = pulsar->fit.orbit, error = pulsar->fit.error;
-  if (pulsar->kind == SINO_ORBIT_NONE) {
-    orbit = (SinoOrbit){sino_orbit_frequency_hz(&orbit, 0.5 * span_s), NAN, NAN, NAN};
-    error = (SinoOrbit){pulsar->fit.middle_error_hz, NAN, NAN, NAN};
+/* A pulsar in one frame. Times count from the window's start, and what is not known is NaN. */
+typedef struct {
+  SinoOrbit orbit, error;
+  double epoch_s;
+} Solution;
+
+static Solution as_seen(const SinoPulsar *pulsar, double span_s) {
+  const SinoFit *fit = &pulsar->fit;
+  if (pulsar->kind != SINO_ORBIT_NONE)
+    return (Solution){fit->orbit, fit->error, 0.5 * span_s};
+  return (Solution){{sino_orbit_frequency_hz(&fit->orbit, 0.5 * span_s), NAN, NAN, NAN},
+                    {fit->middle_error_hz, NAN, NAN, NAN},
+                    0.5 * span_s};
+}
+
+static Solution at_barycentre(const SinoTracker *tracker, const SinoPulsar *pulsar, double dm,
+                              double start_s, double span_s) {
+  SinoSightline line =
+      sino_sightline(&tracker->observation->stream.radio, tracker->site, dm, start_s);
+  Solution solution = as_seen(pulsar, span_s);
+  SinoOrbit orbit = sino_barycentric_orbit(&line, &pulsar->fit.orbit, pulsar->kind, span_s);
+  if (pulsar->kind == SINO_ORBIT_NONE)
+    solution.orbit.f0_hz = orbit.f0_hz;
+  else
+    solution.orbit = orbit;
+  if (!tracker->site_name)
+    sino_widen_for_any_site(&line, &pulsar->fit.orbit, pulsar->kind, span_s, &solution.error);
+  solution.epoch_s += sino_barycentric_delay_s(&line, solution.epoch_s);
+  return solution;
+}
+
+static void describe_solution(const Solution *solution, const char *prefix, SinoMjd start,
+                              double start_s, JsonObject *record) {
+  const SinoOrbit *orbit = &solution->orbit, *error = &solution->error;
+  const struct {
+    const char *name;
+    double value;
+  } fields[] = {{"f0_hz", orbit->f0_hz},
+                {"f0_err_hz", error->f0_hz},
+                {"epoch_mjd", sino_mjd_after(start, start_s + solution->epoch_s)},
+                {"pb_s", orbit->pb_s},
+                {"pb_err_s", error->pb_s},
+                {"a1_lts", orbit->a1_lts},
+                {"a1_err_lts", error->a1_lts},
+                {"tasc_mjd", sino_mjd_after(start, start_s + orbit->tasc_s)},
+                {"tasc_err_s", error->tasc_s}};
+  for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+    g_autofree char *name = g_strconcat(prefix, fields[i].name, NULL);
+    sino_json_number(record, name, fields[i].value);
   }
+}
+
+/* A partial orbit's F0 is only a guide, so the frequency that was seen stands for it. */
+static SinoKnownMatch find_known(const SinoTracker *tracker, const SinoPulsar *pulsar,
+                                 const Solution *solution, double span_s) {
+  const SinoRadioStream *radio = &tracker->observation->stream.radio;
+  const GArray *dms = tracker->observation->plan.pulsar.dms;
+  SinoSignal signal = {.hz = solution->orbit.f0_hz,
+                       .error_hz = solution->error.f0_hz,
+                       .mjd = radio->start.day ? sino_mjd_after(radio->start, 0) : NAN,
+                       .is_barycentric = radio->barycentric || sino_has_sightline(radio),
+                       .is_orbit_removed = pulsar->kind == SINO_ORBIT_MEASURED,
+                       .dm = g_array_index(dms, double, pulsar->candidate.dm_index),
+                       .dm_error = dm_error(dms, pulsar->candidate.dm_index),
+                       .ra_deg = radio->ra_deg,
+                       .dec_deg = radio->dec_deg};
+  if (pulsar->kind == SINO_ORBIT_PARTIAL) {
+    signal.hz = sino_orbit_frequency_hz(&pulsar->fit.orbit, 0.5 * span_s);
+    signal.error_hz = pulsar->fit.middle_error_hz;
+    signal.is_barycentric = radio->barycentric;
+    signal.swing = 2 * SINO_PI * solution->orbit.a1_lts / solution->orbit.pb_s;
+  }
+  return tracker->known ? sino_known_match(tracker->known, &signal) : (SinoKnownMatch){0};
+}
+
+static void describe_known(SinoKnownMatch match, JsonObject *record) {
+  g_autofree char *ratio = match.below == 1 ? g_strdup_printf("%d", match.above)
+                                            : g_strdup_printf("%d/%d", match.above, match.below);
+  sino_json_text(record, "known", match.pulsar ? match.pulsar->name : NULL);
+  sino_json_text(record, "known_harmonic", match.pulsar ? ratio : NULL);
+}
+
+static void describe_pulsar(const SinoTracker *tracker, const SinoPulsar *pulsar, double start_s,
+                            double span_s, JsonObject *record) {
+  static const char *const kinds[] = {"none", "partial", "measured"};
+  static const Solution unknown = {{NAN, NAN, NAN, NAN}, {NAN, NAN, NAN, NAN}, NAN};
+  const SinoRadioStream *radio = &tracker->observation->stream.radio;
+  const GArray *dms = tracker->observation->plan.pulsar.dms;
+  double dm = g_array_index(dms, double, pulsar->candidate.dm_index);
+  bool converts = sino_has_sightline(radio);
+  SinoMjd start = start_of(tracker->observation);
+  Solution seen = as_seen(pulsar, span_s);
+  Solution best = converts ? at_barycentre(tracker, pulsar, dm, start_s, span_s) : seen;
   sino_json_number(record, "window_start_s", start_s);
   sino_json_number(record, "window_end_s", start_s + span_s);
   sino_json_number(record, "window_start_mjd", sino_mjd_after(start, start_s));
   sino_json_number(record, "window_end_mjd", sino_mjd_after(start, start_s + span_s));
   sino_json_number(record, "sigma", sino_sigma(pulsar->candidate.log_expected));
-  sino_json_number(record, "f0_hz", orbit.f0_hz);
-  sino_json_number(record, "f0_err_hz", error.f0_hz);
-  sino_json_number(record, "epoch_mjd", sino_mjd_after(start, start_s + 0.5 * span_s));
   sino_json_text(record, "orbit", kinds[pulsar->kind]);
-  sino_json_number(record, "pb_s", orbit.pb_s);
-  sino_json_number(record, "pb_err_s", error.pb_s);
-  sino_json_number(record, "a1_lts", orbit.a1_lts);
-  sino_json_number(record, "a1_err_lts", error.a1_lts);
-  sino_json_number(record, "tasc_mjd", sino_mjd_after(start, start_s + orbit.tasc_s));
-  sino_json_number(record, "tasc_err_s", error.tasc_s);
+  describe_solution(&best, "", start, start_s, record);
   sino_json_number(record, "misfit", pulsar->fit.misfit);
-  sino_json_number(record, "dm", g_array_index(dms, double, pulsar->candidate.dm_index));
+  sino_json_number(record, "dm", dm);
   sino_json_number(record, "dm_err", dm_error(dms, pulsar->candidate.dm_index));
   sino_json_number(record, "folded_snr", pulsar->fold.snr);
   sino_json_count(record, "harmonics", (uint64_t)pulsar->fold.harmonics);
-  sino_json_text(record, "time_frame", radio->barycentric ? "barycentric" : "topocentric");
+  describe_known(find_known(tracker, pulsar, &best, span_s), record);
+  sino_json_text(record, "time_frame",
+                 radio->barycentric || converts ? "barycentric" : "topocentric");
+  const char *site = tracker->site_name ? tracker->site_name : "geocentre";
+  sino_json_text(record, "site", converts ? site : NULL);
+  describe_solution(radio->barycentric ? &unknown : &seen, "topo_", start, start_s, record);
   sino_radio_describe_pointing(radio, record);
 }
 
@@ -121,10 +215,11 @@ static Standing *match(SinoTracker *tracker, double middle_hz, double span_s) {
   return &g_array_index(tracker->standing, Standing, tracker->standing->len - 1);
 }
 
-static void report(GPtrArray *reports, JsonObject *record) {
+static void report(GPtrArray *reports, JsonObject *record, bool stands) {
   SinoReport *entry = g_new0(SinoReport, 1);
   entry->id = g_strdup(json_object_get_string_member(record, "id"));
   entry->json = sino_json_print(record, FALSE);
+  entry->par = stands ? sino_par_of(record) : NULL;
   g_ptr_array_add(reports, entry);
 }
 
@@ -136,16 +231,17 @@ static int most_significant_first(gconstpointer a, gconstpointer b) {
 GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samples,
                                const SinoPulsar *pulsars, size_t count) {
   GPtrArray *reports = g_ptr_array_new_with_free_func(free_report);
-  double tsamp_s = tracker->observation->plan.seconds_each, span_s = (double)samples * tsamp_s;
+  double tsamp_s = tracker->observation->plan.pulsar.ladder->tsamp_s,
+         span_s = (double)samples * tsamp_s;
   for (const SinoPulsar *pulsar = pulsars; pulsar < pulsars + count; pulsar++) {
     double middle_hz = sino_orbit_frequency_hz(&pulsar->fit.orbit, 0.5 * span_s);
     Standing *entry = match(tracker, middle_hz, span_s);
     JsonObject *record = next_record(tracker, entry->record, entry->record ? "updated" : "new");
-    describe_pulsar(tracker->observation, pulsar, (double)first * tsamp_s, span_s, record);
+    describe_pulsar(tracker, pulsar, (double)first * tsamp_s, span_s, record);
     g_clear_pointer(&entry->record, json_object_unref);
     *entry = (Standing){
         record, first, middle_hz, span_s, json_object_get_double_member(record, "sigma"), true};
-    report(reports, record);
+    report(reports, record, true);
   }
   for (guint i = tracker->standing->len; i--;) {
     Standing *entry = &g_array_index(tracker->standing, Standing, i);
@@ -153,7 +249,7 @@ GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samp
     entry->seen = false;
     if (refuted) {
       g_autoptr(JsonObject) record = next_record(tracker, entry->record, "retracted");
-      report(reports, record);
+      report(reports, record, false);
       g_array_remove_index(tracker->standing, i);
     }
   }
@@ -178,7 +274,7 @@ size_t sino_tracker_count(const SinoTracker *tracker) {
 GBytes *sino_tracker_near_misses(const SinoTracker *tracker, uint64_t first, size_t samples,
                                  const SinoCandidate *candidates, size_t count) {
   const SinoObservation *observation = tracker->observation;
-  double tsamp_s = observation->plan.seconds_each, start_s = (double)first * tsamp_s;
+  double tsamp_s = observation->plan.pulsar.ladder->tsamp_s, start_s = (double)first * tsamp_s;
   GString *lines = g_string_new(NULL);
   for (const SinoCandidate *candidate = candidates; candidate < candidates + count; candidate++) {
     g_autoptr(JsonObject) record = json_object_new();
@@ -192,6 +288,8 @@ GBytes *sino_tracker_near_misses(const SinoTracker *tracker, uint64_t first, siz
                      g_array_index(observation->plan.pulsar.dms, double, candidate->dm_index));
     sino_json_number(record, "folded_snr", sqrt(2 * candidate->excess));
     sino_json_count(record, "harmonics", (uint64_t)candidate->harmonics);
+    sino_json_text(record, "time_frame",
+                   observation->stream.radio.barycentric ? "barycentric" : "topocentric");
     sino_json_number(record, "window_start_s", start_s);
     sino_json_number(record, "window_end_s", start_s + (double)samples * tsamp_s);
     g_autofree char *line = sino_json_print(record, FALSE);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "job/job.h"
-#include "pulsar/refine.h"
+#include "job/site.h"
 
 /* A change to one detection. */
 typedef struct {
@@ -16,8 +16,10 @@ typedef struct {
 
 typedef struct SinoTracker SinoTracker;
 
-/* `observation` must outlive the tracker. */
-SinoTracker *sino_tracker_new(const SinoObservation *observation);
+/* `site` is the option's text, and `known` a file for formats/catalogue.h. Either may be NULL.
+ * `observation` must outlive the tracker. */
+SinoTracker *sino_tracker_new(const SinoObservation *observation, const char *site,
+                              const char *known, SinoError *error);
 void sino_tracker_free(SinoTracker *tracker);
 
 /* Takes the pulsars of the window of `samples` from `first`, and returns an array of SinoReport

@@ -123,7 +123,7 @@ static bool send_frame(void *socket, const void *bytes, size_t length, bool more
 }
 
 bool sino_publisher_send(SinoPublisher *publisher, const char *topic, JsonObject *body,
-                         GBytes *attachment, SinoError *error) {
+                         GBytes *const *attachments, SinoError *error) {
   uint64_t *seq = g_hash_table_lookup(publisher->last_seq, topic);
   if (!seq) {
     seq = g_new0(uint64_t, 1);
@@ -142,10 +142,12 @@ bool sino_publisher_send(SinoPublisher *publisher, const char *topic, JsonObject
   void *socket = publisher->zmq.socket;
   /* This takes in subscriptions that have just arrived, which a send does only now and then. */
   zmq_getsockopt(socket, ZMQ_EVENTS, &(int){0}, &(size_t){sizeof(int)});
-  return (send_frame(socket, topic, strlen(topic), true) &&
-          send_frame(socket, json, strlen(json), attachment != NULL) &&
-          (!attachment || send_frame(socket, g_bytes_get_data(attachment, NULL),
-                                     g_bytes_get_size(attachment), false))) ||
+  bool ok = send_frame(socket, topic, strlen(topic), true) &&
+            send_frame(socket, json, strlen(json), *attachments != NULL);
+  for (; ok && *attachments; attachments++)
+    ok = send_frame(socket, g_bytes_get_data(*attachments, NULL), g_bytes_get_size(*attachments),
+                    attachments[1] != NULL);
+  return ok ||
          SINO_FAIL(error, "cannot publish on %s: %s.", publisher->endpoint, zmq_strerror(errno));
 }
 

@@ -17,9 +17,9 @@ void sino_publisher_free(SinoPublisher *publisher);
 /* The address that was bound, with its port filled in if that was a wildcard. */
 const char *sino_publisher_endpoint(const SinoPublisher *publisher);
 
-/* Adds `schema`, `source` and `seq` to the members of `body`. `attachment` may be NULL. */
+/* Adds `schema`, `source` and `seq` to the members of `body`. `attachments` ends at a NULL. */
 bool sino_publisher_send(SinoPublisher *publisher, const char *topic, JsonObject *body,
-                         GBytes *attachment, SinoError *error);
+                         GBytes *const *attachments, SinoError *error);
 
 typedef struct SinoSubscriber SinoSubscriber;
 

@@ -37,7 +37,7 @@ def test_the_real_pulsar_ranks_first(data, backend, suffix):
         None,
         None,
     )
-    assert (best["target"], best["time_frame"]) == ("J1807-0847", "topocentric")
+    assert (best["target"], best["time_frame"]) == ("J1807-0847", "barycentric")
     assert best["dm"] == pytest.approx(112.38, abs=0.01)
     assert {round(other["f0_hz"]) for other in others} <= {60}  # nothing else but the mains
     assert Image.open(f"out/{best['id']}.png").size == (1000, 620)

@@ -50,7 +50,9 @@ def test_a_detection_keeps_its_id_from_hop_to_hop(backend, subscriber):
     assert len({(record["id"], record["source"], record["schema"]) for record in records}) == 1
     assert records[-1]["window_start_s"] == pytest.approx(124.288)
     assert records[-1].items() >= detections()[0].items()
-    assert found[-1][2] == [Path(f"out/{records[0]['id']}.png").read_bytes()]
+    assert found[-1][2] == [
+        Path(f"out/{records[0]['id']}.{kind}").read_bytes() for kind in ("png", "par")
+    ]
 
 
 def test_memory_does_not_grow_with_the_stream(backend):

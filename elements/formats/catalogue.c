@@ -11,10 +11,14 @@ static const char *const NAMES[KEYS][2] = {
     {"PSR"}, {"PSRJ"}, {"PSRB"}, {"F0", "F"}, {"P0", "P"}, {"F1"}, {"P1"},      {"PEPOCH"},
     {"DM"},  {"RAJ"},  {"DECJ"}, {"PB"},      {"FB0"},     {"A1"}, {"ECC", "E"}};
 
+enum { NAME_COLUMN, F0_COLUMN, DM_COLUMN, COLUMNS };
+
 typedef struct {
   const char *path;
   size_t line; /* from 1 */
   GArray *pulsars;
+  bool has_heading;
+  guint columns[COLUMNS]; /* where a list has each */
   SinoError *error;
 } Reader;
 
@@ -129,27 +133,62 @@ static bool read_par_line(Reader *reader, Entry *entry, const char *line) {
   return store(reader, entry, key, words[1]);
 }
 
-static bool is_heading(GStrv words) {
-  return g_ascii_tolower(*words[1]) == 'f' &&
-         (!words[2] || g_ascii_strncasecmp(words[2], "dm", 2) == 0);
+/* Empty cells keep their places. Without a heading, tabs may be there only to align. */
+static GStrv cells_of(const char *line, bool has_heading) {
+  const char *separator = strchr(line, ';') ? ";" : ",";
+  if (has_heading && strchr(line, '\t'))
+    separator = "\t";
+  GStrv cells = strstr(line, separator) ? g_strsplit(line, separator, 0) : words_of(line, " \t");
+  for (GStrv cell = cells; *cell; cell++)
+    g_strstrip(g_strdelimit(*cell, "\"", ' '));
+  return cells;
 }
 
-/* The first separator is the row's own. Where that is no comma, a comma may be a decimal one, and
- * must not divide a number in two. */
-static bool read_row(Reader *reader, const char *line) {
-  char separator = line[strcspn(line, " \t;,")];
-  g_auto(GStrv) words = words_of(line, separator == ',' ? " \t,\"" : " \t;\"");
-  guint count = g_strv_length(words);
-  if (!count || (count > 1 && !reader->pulsars->len && is_heading(words)))
+static bool is_titled(const char *cell, int column) {
+  static const char *const starts[COLUMNS][4] = {
+      {"name", "psr", "pulsar", "jname"}, {"f0", "freq", "spin"}, {"dm"}};
+  for (int i = 0; i < 4 && starts[column][i]; i++)
+    if (g_ascii_strncasecmp(cell, starts[column][i], strlen(starts[column][i])) == 0)
+      return true;
+  return false;
+}
+
+static bool read_heading(Reader *reader, const char *line) {
+  g_auto(GStrv) cells = cells_of(line, true);
+  guint columns[COLUMNS] = {G_MAXUINT, G_MAXUINT, G_MAXUINT};
+  for (guint i = g_strv_length(cells); i--;)
+    for (int column = 0; column < COLUMNS; column++)
+      columns[column] = is_titled(cells[i], column) ? i : columns[column];
+  reader->has_heading = columns[NAME_COLUMN] != G_MAXUINT && columns[F0_COLUMN] != G_MAXUINT;
+  if (reader->has_heading)
+    memcpy(reader->columns, columns, sizeof columns);
+  return reader->has_heading;
+}
+
+/* Such a name is a frequency with no name before it, or one that a decimal comma has cut. */
+static bool ends_in_number(const char *name) {
+  g_auto(GStrv) words = words_of(name, " \t");
+  return !*words || sino_parse_number(words[g_strv_length(words) - 1], &(double){0});
+}
+
+static bool read_row(Reader *reader, char *line) {
+  line[strcspn(line, "#")] = 0; /* a leading ; or tab is an empty cell, and must stay */
+  if (!line[strspn(line, " \t,;\"")] ||
+      (!reader->has_heading && !reader->pulsars->len && read_heading(reader, line)))
     return true;
-  double number = 0;
-  if (count < 2 || count > 3 || sino_parse_number(words[0], &number))
+  g_auto(GStrv) cells = cells_of(line, reader->has_heading);
+  guint count = g_strv_length(cells);
+  const char *at[COLUMNS];
+  for (int column = 0; column < COLUMNS; column++)
+    at[column] = reader->columns[column] < count ? cells[reader->columns[column]] : "";
+  if (!*at[F0_COLUMN] || ends_in_number(at[NAME_COLUMN]) ||
+      (!reader->has_heading && count > COLUMNS))
     return SINO_REFUSE(reader->error,
-                       "%s:%zu: not a row of NAME F0_HZ [DM], and no line gives a .par's F0 or P0.",
+                       "%s:%zu: not a row of NAME F0_HZ [DM]. Correct it, or give .par files.",
                        reader->path, reader->line);
   Entry entry = {0};
-  return store(reader, &entry, PSR, words[0]) && store(reader, &entry, F0, words[1]) &&
-         (count < 3 || store(reader, &entry, DM, words[2])) && finish(reader, &entry);
+  return store(reader, &entry, PSR, at[NAME_COLUMN]) && store(reader, &entry, F0, at[F0_COLUMN]) &&
+         (!*at[DM_COLUMN] || store(reader, &entry, DM, at[DM_COLUMN])) && finish(reader, &entry);
 }
 
 GArray *sino_catalogue_read(const char *path, SinoError *error) {
@@ -158,15 +197,16 @@ GArray *sino_catalogue_read(const char *path, SinoError *error) {
     return NULL;
   bool is_par = false;
   for (GStrv line = lines; *line; line++) {
-    g_auto(GStrv) words = words_of(sino_text_content(*line), " \t");
+    g_auto(GStrv) words = words_of(*line, " \t");
     Key key = key_of(words[0]);
     is_par |= key == F0 || key == P0 || key == RAJ || key == PEPOCH;
   }
   g_autoptr(GArray) pulsars = g_array_new(FALSE, FALSE, sizeof(SinoKnownPulsar));
-  Reader reader = {path, 1, pulsars, error};
+  Reader reader = {path, 1, pulsars, false, {0, 1, 2}, error};
   Entry entry = {0};
   for (GStrv line = lines; *line; line++, reader.line++)
-    if (!(is_par ? read_par_line(&reader, &entry, *line) : read_row(&reader, *line)))
+    if (!(is_par ? read_par_line(&reader, &entry, sino_text_content(*line))
+                 : read_row(&reader, *line)))
       return NULL;
   if (!finish(&reader, &entry))
     return NULL;

@@ -30,8 +30,8 @@ static bool start(SinoLink *link, SinoError *error) {
 static bool send_observation(SinoLink *link, const char *event, SinoError *error) {
   g_autoptr(JsonObject) summary = sino_job_summary(link->job);
   sino_json_text(summary, "event", event);
-  return sino_publisher_send(((State *)link->state)->publisher, "observation", summary,
-                             (GBytes *[]){NULL}, error);
+  return sino_publisher_send(((State *)link->state)->publisher, "observation", summary, NULL,
+                             error);
 }
 
 static bool begin(SinoLink *link, SinoError *error) {

@@ -143,8 +143,8 @@ bool sino_publisher_send(SinoPublisher *publisher, const char *topic, JsonObject
   /* This takes in subscriptions that have just arrived, which a send does only now and then. */
   zmq_getsockopt(socket, ZMQ_EVENTS, &(int){0}, &(size_t){sizeof(int)});
   bool ok = send_frame(socket, topic, strlen(topic), true) &&
-            send_frame(socket, json, strlen(json), *attachments != NULL);
-  for (; ok && *attachments; attachments++)
+            send_frame(socket, json, strlen(json), attachments && *attachments);
+  for (; ok && attachments && *attachments; attachments++)
     ok = send_frame(socket, g_bytes_get_data(*attachments, NULL), g_bytes_get_size(*attachments),
                     attachments[1] != NULL);
   return ok ||

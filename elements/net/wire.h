@@ -17,7 +17,8 @@ void sino_publisher_free(SinoPublisher *publisher);
 /* The address that was bound, with its port filled in if that was a wildcard. */
 const char *sino_publisher_endpoint(const SinoPublisher *publisher);
 
-/* Adds `schema`, `source` and `seq` to the members of `body`. `attachments` ends at a NULL. */
+/* Adds `schema`, `source` and `seq` to the members of `body`. `attachments` may be NULL, and else
+ * ends at a NULL. */
 bool sino_publisher_send(SinoPublisher *publisher, const char *topic, JsonObject *body,
                          GBytes *const *attachments, SinoError *error);
 

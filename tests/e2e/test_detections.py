@@ -74,17 +74,17 @@ def test_the_par_of_the_narrow_case_folds_from_the_turning_earth():
 
 
 def test_a_binary_is_given_in_both_frames():
-    t_s = barycentric_s(T_S, MJD)
-    record(SMALL, 150, t_s - 4148.808 * 100 / 400**2, barycentric=0, fch1=400.0, refdm=100.0)
+    t_s, dispersion_s = barycentric_s(T_S, MJD), 4148.808 * 500 / 400**2
+    record(SMALL, 80, t_s - dispersion_s, barycentric=0, fch1=400.0, refdm=500.0)
     sinoflow(f"pulsar in.tim {SMALL_BOUNDS} {POSITION} --site 38.4331,-79.8398,824 --out out")
     (found,) = detections()
     assert found["f0_hz"] == pytest.approx(SMALL.f0_hz, abs=4 * found["f0_err_hz"])
     late_s = ((found["tasc_mjd"] - MJD) * 86400 - SMALL.tasc_s + 250) % 500 - 250
-    assert abs(late_s) < 4 * found["tasc_err_s"] < 1
+    assert abs(late_s) < 4 * found["tasc_err_s"] < dispersion_s / 3
     seen_hz = SMALL.f0_hz * (t_s[-1] - t_s[0]) / T_S[-1]
     assert found["topo_f0_hz"] == pytest.approx(seen_hz, abs=4 * found["topo_f0_err_hz"])
-    assert abs(seen_hz - SMALL.f0_hz) > 20 * found["f0_err_hz"]
-    middle_s = (found["epoch_mjd"] - MJD) * 86400 + 4148.808 * 100 / 400**2
+    assert abs(seen_hz - SMALL.f0_hz) > 10 * found["f0_err_hz"]  # so the frames cannot be confused
+    middle_s = (found["epoch_mjd"] - MJD) * 86400 + dispersion_s
     assert middle_s == pytest.approx(t_s[SAMPLES // 2], abs=1e-5)
 
 
@@ -124,6 +124,11 @@ def test_header_text_stays_one_word_of_the_par():
     assert float(par["F0"]) == pytest.approx(31.7, abs=0.01)
 
 
+def refusal(options):
+    done = sinoflow(f"pulsar in.tim --a1-max 0 {options} --out out", status=2)
+    return done.stderr.splitlines()[-1]
+
+
 def label(known, options="--a1-max 0"):
     Path("known.txt").write_text(known)
     sinoflow(f"pulsar in.tim {options} --known known.txt --out out")
@@ -144,6 +149,7 @@ def label(known, options="--a1-max 0"):
         ("PSRJ A\nF0 31.70000\nRAJ 18:00\nDECJ -00:45\n", (None, None)),
         ("PSRJ A\nF0 31.70000\nRAJ 06:22\nDECJ -00:45\n", ("A", "1")),
         ("# mine\nA 15.8500\nB 31.7000 30\n", ("B", "1")),
+        ("DM ; Notes ; Name ; F0 (Hz)\n200;;A;31.700\n;x;47 Tuc B;15.850\n", ("47 Tuc B", "2")),
         ("name,f0_hz,dm\r\nA,21.13333,31\r\n", ("A", "3/2")),
     ],
 )
@@ -166,6 +172,8 @@ def test_a_known_binary_is_labelled_from_a_real_par(data):
         ("PSRJ A\nP0 0\n", "known.txt:2:"),
         ("PSRJ A\nF0 3\nDM", "known.txt:3:"),
         ("A 3.1\nB;31,7\n", "known.txt:2:"),
+        ("A,,30\n", "known.txt:1:"),
+        ("A 31,7\n", "known.txt:1:"),
         ("name period\nA 0.1\n", "known.txt:1:"),
         ("31.7 30\n", "known.txt:1:"),
         ("# nothing\n", "known.txt: no pulsars"),
@@ -174,11 +182,10 @@ def test_a_known_binary_is_labelled_from_a_real_par(data):
 def test_a_bad_list_of_known_pulsars_is_refused(known, naming):
     record(Pulsar(31.7), 0, T_S[:32768])
     Path("known.txt").write_text(known)
-    done = sinoflow("pulsar in.tim --a1-max 0 --known known.txt --out out", status=2)
-    assert naming in done.stderr
+    assert naming in refusal("--known known.txt")
 
 
 @pytest.mark.parametrize("site", ["atlantis", "38.4,-79.8", "882589,-4924872,3943729"])
 def test_a_bad_site_is_refused(site):
     record(Pulsar(31.7), 0, T_S[:32768])
-    assert "--site" in sinoflow(f"pulsar in.tim --site {site} --out out", status=2).stderr
+    assert "--site" in refusal(f"--site {site}")

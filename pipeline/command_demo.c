@@ -97,10 +97,11 @@ static bool demo_pulsar(Demo *demo, SinoError *error) {
 
   g_print("A pulsar like J0737-3039A, through one orbit of 2.45 hours in 16 channels\n");
   g_autofree char *input = path_in(demo, "simulated.fil", NULL);
-  if (!sino_write_pulsar(input, &scene, 0, error) ||
+  SinoRecording recording = sino_plain_recording(&scene);
+  if (!sino_write_pulsar(input, &recording, error) ||
       !run_job(demo, SINO_JOB_PULSAR, input, flags, "detection", error))
     return false;
-  g_autoptr(JsonObject) truth = sino_pulsar_truth(&scene);
+  g_autoptr(JsonObject) truth = sino_pulsar_truth(&recording);
   bool agrees = demo->count == 1;
   g_print("  %-12s%16s%16s\n", "", "truth", "received");
   for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {

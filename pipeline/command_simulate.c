@@ -3,6 +3,7 @@
 
 #include "formats/file.h"
 #include "formats/simulated.h"
+#include "job/site.h"
 
 #include <unistd.h>
 
@@ -28,6 +29,16 @@ enum {
   FCH1,
   FOFF,
   PACE,
+  SITE,
+  RA,
+  DEC,
+  RED_NOISE,
+  HUM,
+  HUM_HZ,
+  BURSTS,
+  DROPOUTS,
+  DEAD_CHANNELS,
+  INJECT,
   COLUMNS,
   ROWS,
   VIEWS,
@@ -74,6 +85,24 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
               "The step from channel to channel"},
     [PACE] = {"pace", OF_PULSAR, SINO_OPTION_NUMBER, "X", NULL, 1e-3, 1e9,
               "Write at X times real time"},
+    [SITE] = {"site", OF_PULSAR, SINO_OPTION_TEXT, "NAME|LAT,LON,M", NULL, 0, 0,
+              "Observe from this place on the moving Earth, and not from the barycentre"},
+    [RA] = {"ra", OF_PULSAR, SINO_OPTION_HOUR_ANGLE, "H:M:S", NULL, 0, 360,
+            "J2000 right ascension. A bare number is degrees"},
+    [DEC] = {"dec", OF_PULSAR, SINO_OPTION_ANGLE, "D:M:S", NULL, -90, 90, "J2000 declination"},
+    [RED_NOISE] = {"red-noise", OF_PULSAR, SINO_OPTION_NUMBER, "HZ", "0", 0, 1e3,
+                   "Add red noise, which outweighs the white below this frequency"},
+    [HUM] = {"hum", OF_PULSAR, SINO_OPTION_NUMBER, "X", "0", 0, 1e6, "Add mains hum of this S/N"},
+    [HUM_HZ] = {"hum-hz", OF_PULSAR, SINO_OPTION_NUMBER, "HZ", "50", 1e-3, 1e6,
+                "The hum's frequency"},
+    [BURSTS] = {"bursts", OF_PULSAR, SINO_OPTION_INTEGER, "N", "0", 0, 1e6,
+                "Add undispersed bursts, each of 20 ms"},
+    [DROPOUTS] = {"dropouts", OF_PULSAR, SINO_OPTION_INTEGER, "N", "0", 0, 50,
+                  "Write stretches as zeros, each 1% of the recording"},
+    [DEAD_CHANNELS] = {"dead-channels", OF_PULSAR, SINO_OPTION_INTEGER, "N", "0", 0, 65535,
+                       "Write this many channels as zeros"},
+    [INJECT] = {"inject", OF_PULSAR, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+                "Add the signal to a copy of this recording, and not to white noise"},
     [COLUMNS] = {"columns", OF_CT, SINO_OPTION_INTEGER, "N", "384", 8, 16384, "Detector columns"},
     [ROWS] = {"rows", OF_CT, SINO_OPTION_INTEGER, "N", "32", 1, 16384, "Detector rows"},
     [VIEWS] = {"views", OF_CT, SINO_OPTION_INTEGER, "N", "600", 1, 1e6, "Views"},
@@ -127,26 +156,107 @@ static SinoPulsarScene pulsar_scene(const SinoOptions *options, const char *path
                            .eclipse = options->at[ECLIPSE].value};
 }
 
-static bool simulate_pulsar(const SinoOptions *options, const char *path, SinoError *error) {
-  SinoPulsarScene scene = pulsar_scene(options, path);
-  const SinoBand *band = &scene.band;
+/* Gives the recording the shape and the header of the file to inject into. */
+static SinoRadioReader *open_ground(const SinoOptions *options, SinoRecording *recording,
+                                    GPtrArray *warnings, SinoError *error) {
+  const char *path = options->at[INJECT].text;
+  for (size_t i = DURATION; i <= FOFF; i++)
+    if (options->at[i].given) {
+      sino_error_set(error, SINO_ERROR_INPUT,
+                     "--%s comes from the file that --inject names. Drop it.", SPECS[i].name);
+      return NULL;
+    }
+  g_autoptr(SinoOptions) settings = sino_settings_new();
+  if (!sino_options_set(settings, SINO_SET_INPUT, path, error))
+    return NULL;
+  g_autoptr(SinoRadioReader) reader = sino_radio_open(settings, NULL, warnings, error);
+  if (!reader)
+    return NULL;
+  SinoRadioStream *radio = &recording->radio;
+  *radio = sino_radio_stream(reader)->radio;
+  if (!radio->spectra) {
+    sino_error_set(error, SINO_ERROR_INPUT, "%s: an injection needs its length. Name a file.",
+                   path);
+    return NULL;
+  }
+  radio->samples = (SinoSampleFormat){radio->band.nchans, 32, false, 1, 1};
+  recording->scene.band = radio->band;
+  recording->scene.spectra = radio->spectra;
+  if (radio->band.nchans == 1) /* a series is dedispersed already */
+    recording->scene.dm = radio->dm;
+  recording->ground = reader;
+  return g_steal_pointer(&reader);
+}
+
+static bool place(const SinoOptions *options, SinoRecording *recording, SinoSite *site,
+                  SinoError *error) {
+  SinoRadioStream *radio = &recording->radio;
+  radio->ra_deg = sino_option_or(options, RA, radio->ra_deg);
+  radio->dec_deg = sino_option_or(options, DEC, radio->dec_deg);
+  if (sino_has_sightline(radio)) /* from the geocentre, as the search takes it without a site */
+    recording->site = site;
+  if (!options->at[SITE].given)
+    return true;
+  if (recording->ground && radio->barycentric)
+    return SINO_REFUSE(error, "%s is barycentric. Drop --site.", options->at[INJECT].text);
+  radio->barycentric = false;
+  recording->site = site;
+  return sino_parse_site(options->at[SITE].text, site, error) &&
+         (sino_has_sightline(radio) ||
+          SINO_REFUSE(
+              error,
+              "--site needs a start time, and a position other than 0, 0. Give --ra and --dec."));
+}
+
+static bool check_recording(const SinoRecording *recording, SinoError *error) {
+  const SinoPulsarScene *scene = &recording->scene;
+  const SinoTroubles *troubles = &recording->troubles;
+  const SinoBand *band = &scene->band;
   if (band->nchans > 1 &&
       (band->foff_mhz == 0 || band->fch1_mhz + (band->nchans - 1) * band->foff_mhz < 1))
     return SINO_REFUSE(error, "--fch1 and --foff must give distinct channels above 1 MHz.");
-  if (scene.orbit.f0_hz * band->tsamp_s >= 0.5)
+  if (scene->orbit.f0_hz * band->tsamp_s >= 0.5)
     return SINO_REFUSE(
         error, "samples of %.3g s cannot hold a spin of %.6g Hz. Raise --samples, or lower --f0.",
-        band->tsamp_s, scene.orbit.f0_hz);
-  if (2 * SINO_PI * scene.orbit.a1_lts / scene.orbit.pb_s > 0.05)
+        band->tsamp_s, scene->orbit.f0_hz);
+  if (2 * SINO_PI * scene->orbit.a1_lts / scene->orbit.pb_s > 0.05)
     return SINO_REFUSE(
         error, "this orbit moves at over 5%% of the speed of light. Lower --a1, or raise --pb.");
+  if (troubles->hum_snr > 0 && troubles->hum_hz * band->tsamp_s >= 0.5)
+    return SINO_REFUSE(error, "samples of %.3g s cannot hold hum at %.6g Hz. Lower --hum-hz.",
+                       band->tsamp_s, troubles->hum_hz);
+  return troubles->dead_channels < band->nchans ||
+         SINO_REFUSE(error, "--dead-channels leaves none of the %d. Lower it.", band->nchans);
+}
+
+static bool simulate_pulsar(const SinoOptions *options, const char *path, SinoError *error) {
+  const SinoOptionValue *at = options->at;
+  SinoPulsarScene scene = pulsar_scene(options, path);
+  SinoRecording recording = sino_plain_recording(&scene);
+  SinoSite site = {{0}};
+  recording.pace = sino_option_or(options, PACE, 0);
+  recording.troubles = (SinoTroubles){at[RED_NOISE].value,
+                                      at[HUM].value,
+                                      at[HUM_HZ].value,
+                                      (uint64_t)at[BURSTS].value,
+                                      (uint64_t)at[DROPOUTS].value,
+                                      (int)at[DEAD_CHANNELS].value};
+  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+  g_autoptr(SinoRadioReader) ground =
+      at[INJECT].given ? open_ground(options, &recording, warnings, error) : NULL;
+  if ((at[INJECT].given && !ground) || !place(options, &recording, &site, error) ||
+      !check_recording(&recording, error))
+    return false;
   if (g_str_equal(path, "-") && isatty(STDOUT_FILENO))
     return SINO_REFUSE(error, "standard output is a terminal. Pipe it, or name a file.");
   g_autofree char *inf = g_strdup_printf("%.*sinf", (int)strlen(path) - 3, path);
-  g_autoptr(JsonObject) truth = sino_pulsar_truth(&scene);
-  return (!g_str_has_suffix(path, ".dat") || check_free(options, inf, error)) &&
-         sino_write_pulsar(path, &scene, sino_option_or(options, PACE, 0), error) &&
-         write_truth(path, truth, error);
+  g_autoptr(JsonObject) truth = sino_pulsar_truth(&recording);
+  if ((g_str_has_suffix(path, ".dat") && !check_free(options, inf, error)) ||
+      !sino_write_pulsar(path, &recording, error))
+    return false;
+  for (guint i = 0; i < warnings->len; i++)
+    g_printerr("sinoflow: warning: %s\n", (const char *)warnings->pdata[i]);
+  return write_truth(path, truth, error);
 }
 
 static bool simulate_ct(const SinoOptions *options, const char *path, SinoError *error) {
@@ -177,7 +287,7 @@ static bool simulate_ct(const SinoOptions *options, const char *path, SinoError 
 bool sino_command_simulate(char **argv, SinoError *error) {
   static const SinoUsage usages[] = {
       {"simulate pulsar", "[FILE]",
-       "Writes a pulsar in white noise, as .fil, .tim or .dat, or as SIGPROC to - (standard "
+       "Writes a pulsar in noise, as .fil, .tim or .dat, or as SIGPROC to - (standard "
        "output).",
        OF_PULSAR, true},
       {"simulate ct", "[FILE]",

@@ -1,19 +1,27 @@
 /* Writes simulated recordings in the formats that sinoflow reads. */
 #pragma once
 
-#include "job/json.h"
+#include "formats/radio.h"
 #include "simulate/phantom.h"
-#include "simulate/pulsar.h"
+#include "simulate/pulsar_troubles.h"
 
-#define SINO_SIMULATED_MJD 60000.0
+typedef struct {
+  SinoPulsarScene scene;
+  SinoRadioStream radio; /* the header to write */
+  SinoTroubles troubles;
+  const SinoSite *site;    /* unless NULL, the orbit is barycentric and is seen from here */
+  SinoRadioReader *ground; /* unless NULL, this recording takes the place of the white noise */
+  double pace;             /* unless 0, holds the writing to that many times real time */
+} SinoRecording;
 
-/* `path` ends in .fil, .tim or .dat, or is "-" for SIGPROC on standard output. A filterbank has 8
- * bits and a series 32. `pace`, unless 0, holds the writing to that many times real time. */
-bool sino_write_pulsar(const char *path, const SinoPulsarScene *scene, double pace,
-                       SinoError *error);
+/* The scene alone, at the barycentre from MJD 60000. A filterbank has 8 bits and a series 32. */
+SinoRecording sino_plain_recording(const SinoPulsarScene *scene);
+
+/* `path` ends in .fil, .tim or .dat, or is "-" for SIGPROC on standard output. */
+bool sino_write_pulsar(const char *path, const SinoRecording *recording, SinoError *error);
 
 /* What a perfect search would report, under the names that a detection has. */
-JsonObject *sino_pulsar_truth(const SinoPulsarScene *scene);
+JsonObject *sino_pulsar_truth(const SinoRecording *recording);
 
 /* Writes DXchange, with `views` evenly over `arc_deg`, ten flats and ten darks. */
 bool sino_write_scan(const char *path, const SinoPhantomScene *scene, size_t views, double arc_deg,

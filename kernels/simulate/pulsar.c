@@ -65,6 +65,55 @@ bool sino_simulate_pulsar(SinoQueue *queue, const SinoPulsarScene *scene, uint64
       error);
 }
 
+/* The barycentric delay over some runs, as a parabola. */
+typedef struct {
+  double middle_s, value_s, slope, curve_per_s;
+} Delay;
+
+static Delay delay_over(const SinoSightline *line, double start_s, double end_s) {
+  if (!line)
+    return (Delay){0};
+  double half_s = 0.5 * (end_s - start_s), before_s = sino_barycentric_delay_s(line, start_s);
+  double value_s = sino_barycentric_delay_s(line, start_s + half_s);
+  double after_s = sino_barycentric_delay_s(line, end_s);
+  return (Delay){start_s + half_s, value_s, (after_s - before_s) / (2 * half_s),
+                 (after_s - 2 * value_s + before_s) / (2 * half_s * half_s)};
+}
+
+static void add_run(const SinoSimulation *task, const Delay *delay, uint64_t start, int channel) {
+  const SinoBand *band = &task->scene.band;
+  double from_middle_s = (double)start * band->tsamp_s - delay->middle_s;
+  double lag_s = sino_dispersion_delay_s(band, channel, task->scene.dm) - delay->value_s -
+                 (delay->slope + delay->curve_per_s * from_middle_s) * from_middle_s;
+  SinoSimulation lagged = *task;
+  lagged.delays_s = &lag_s;
+  SinoPulseRun run = sino_pulse_run(&lagged, start, 0);
+  run.step *= 1 + delay->slope + 2 * delay->curve_per_s * from_middle_s;
+  uint64_t end = SINO_MIN(start + SINO_STRAIGHT_RUN, task->first + task->count);
+  for (uint64_t spectrum = SINO_MAX(start, task->first); spectrum < end; spectrum++) {
+    double phase = run.phase + (double)(spectrum - start) * run.step;
+    task->samples[(spectrum - task->first) * (size_t)band->nchans + (size_t)channel] +=
+        run.gain * task->profile[(int64_t)(phase * PHASES) & (PHASES - 1)];
+  }
+}
+
+void sino_add_pulses(const SinoPulsarScene *scene, const SinoSightline *line, uint64_t first,
+                     size_t count, float *samples) {
+  enum { RUNS = 256, STRETCH = RUNS * SINO_STRAIGHT_RUN };
+  float profile[PHASES];
+  make_profile(scene, profile);
+  SinoSimulation task = {*scene, profile, NULL, first, count, samples};
+  for (uint64_t from = first / STRETCH * STRETCH; from < first + count; from += STRETCH) {
+    Delay delay = delay_over(line, (double)from * scene->band.tsamp_s,
+                             (double)(from + STRETCH) * scene->band.tsamp_s);
+#pragma omp parallel for schedule(dynamic)
+    for (uint64_t start = from; start < from + STRETCH; start += SINO_STRAIGHT_RUN)
+      if (start < first + count && start + SINO_STRAIGHT_RUN > first)
+        for (int channel = 0; channel < scene->band.nchans; channel++)
+          add_run(&task, &delay, start, channel);
+  }
+}
+
 SinoPulsarScene sino_standard_case(SinoCase which, uint64_t seed) {
   static const SinoPulsarScene cases[] = {
       [SINO_CASE_NARROW] = {.spectra = 1 << 24,

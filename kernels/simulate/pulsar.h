@@ -1,6 +1,7 @@
 /* A pulsar with a Gaussian pulse, in white noise of unit variance. */
 #pragma once
 
+#include "pulsar/barycentre.h"
 #include "pulsar/dedisperse.h"
 #include "pulsar/orbit.h"
 
@@ -24,6 +25,11 @@ typedef struct {
  * host memory if `queue` is NULL. */
 bool sino_simulate_pulsar(SinoQueue *queue, const SinoPulsarScene *scene, uint64_t first,
                           size_t count, float *samples, SinoError *error);
+
+/* Adds the pulses alone to such samples, on the host. With a `line`, the scene's orbit is
+ * barycentric and the samples are the telescope's; with NULL, they share a frame. */
+void sino_add_pulses(const SinoPulsarScene *scene, const SinoSightline *line, uint64_t first,
+                     size_t count, float *samples);
 
 typedef enum { SINO_CASE_NARROW, SINO_CASE_WIDE } SinoCase;
 

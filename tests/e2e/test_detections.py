@@ -90,11 +90,11 @@ def test_a_binary_is_given_in_both_frames():
 
 @pytest.mark.parametrize("site", ["gbt", None])
 def test_an_isolated_pulsar_seen_from_the_turning_earth_has_no_orbit(site):
-    # Over four hours, Earth's spin bends this pulsar's phase by a fifth of a turn.
-    pulsar, tsamp_s, mjd = Pulsar(61.3), 0.007, MJD + 0.25
-    t_s = barycentric_s(np.arange(2**21) * tsamp_s, mjd)
+    # Over six hours, Earth's spin bends this pulsar's phase by about a quarter of a turn.
+    pulsar, tsamp_s, mjd = Pulsar(61.3), 0.007, MJD + 0.125
+    t_s = barycentric_s(np.arange(3 << 20) * tsamp_s, mjd)
     record(pulsar, 100, t_s, tsamp=tsamp_s, tstart=mjd, barycentric=0)
-    bounds = "--spin 60:63 --pb 2h:8h --a1-max 0.02 --harmonics 1"
+    bounds = "--spin 60:63 --pb 3h:12h --a1-max 0.02 --harmonics 1"
     done = sinoflow(f"pulsar in.tim {bounds} {POSITION} --out out {'--site gbt' if site else ''}")
     (found,) = detections()
     assert found["orbit"] == "none"
@@ -103,6 +103,9 @@ def test_an_isolated_pulsar_seen_from_the_turning_earth_has_no_orbit(site):
     assert found["f0_hz"] == pytest.approx(pulsar.f0_hz, abs=4 * found["f0_err_hz"])
     assert found["site"] == (site or "geocentre")
     assert ("geocentre" in done.stderr) == (found["f0_err_hz"] > 1e-6 * 61.3) == (site is None)
+
+    sinoflow(f"pulsar in.tim {bounds} --time-frame barycentric --out mislabelled")
+    assert detections("mislabelled")[0]["orbit"] != "none"
 
 
 @pytest.mark.parametrize("keys", [{}, {"src_raj": 0.0, "src_dej": 0.0}])

@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "commands.h"
 #include "formats/config.h"
+#include "plan_text.h"
 #include "runner.h"
 
 enum { LISTED = 20 };
@@ -39,6 +40,8 @@ static void print_detections(const char *folder) {
 }
 
 static bool run_job(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
+  if (settings->at[SINO_SET_PLAN].value != 0)
+    return sino_print_plans(kind, settings, error);
   SinoRun run = {.kind = kind, .settings = settings};
   if (!sino_run(&run, error))
     return false;

@@ -213,6 +213,13 @@ static void put(GByteArray *header, const char *key, const void *value, size_t b
     g_byte_array_append(header, value, (guint)bytes);
 }
 
+static double pack_angle(double angle) {
+  double seconds = round(fabs(angle) * 3600e4) / 1e4;
+  return copysign(1e4 * floor(seconds / 3600) + 100 * floor(fmod(seconds, 3600) / 60) +
+                      fmod(seconds, 60),
+                  angle);
+}
+
 GBytes *sino_sigproc_header(const SinoRadioStream *radio) {
   const SinoBand *band = &radio->band;
   GByteArray *header = g_byte_array_new();
@@ -232,6 +239,10 @@ GBytes *sino_sigproc_header(const SinoRadioStream *radio) {
   put(header, "foff", &band->foff_mhz, DOUBLE);
   if (band->nchans == 1)
     put(header, "refdm", &radio->dm, DOUBLE);
+  if (isfinite(radio->ra_deg) && isfinite(radio->dec_deg)) {
+    put(header, "src_raj", &(double){pack_angle(radio->ra_deg / 15)}, DOUBLE);
+    put(header, "src_dej", &(double){pack_angle(radio->dec_deg)}, DOUBLE);
+  }
   put(header, "HEADER_END", NULL, 0);
   return g_byte_array_free_to_bytes(header);
 }

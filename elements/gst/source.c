@@ -20,6 +20,8 @@ typedef struct {
   const SinoSourceType *type;
 } SourceClass;
 
+enum { LAUNCH_US = 100000 };
+
 static GstElementClass *parent_class;
 
 static const SinoStream *upcoming(Source *self, size_t ahead) {
@@ -49,13 +51,17 @@ static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
     link->observation = sino_job_begin(link->job, stream, warnings, error);
   if (!link->observation || !check_later_plans(self, error))
     return false;
+  /* Once the query is back, every element has begun or has said why not: a refusal is the first
+   * word. */
+  g_autoptr(GstQuery) drain = gst_query_new_drain();
+  gst_pad_push_event(GST_BASE_SRC_PAD(self), sino_event_new_observation(link->observation));
+  gst_pad_peer_query(GST_BASE_SRC_PAD(self), drain);
   const SinoDeviceInfo *device = sino_device_info(sino_job_device(link->job));
   GST_ELEMENT_INFO(
       self, RESOURCE, SETTINGS,
       ("backend %s, on %s: %s", sino_backend_name(device->backend), device->name, device->reason),
       (NULL));
   sino_link_warn(link, warnings);
-  gst_pad_push_event(GST_BASE_SRC_PAD(self), sino_event_new_observation(link->observation));
   self->started_us = g_get_monotonic_time();
   return true;
 }
@@ -177,6 +183,9 @@ static GstFlowReturn create(GstPushSrc *source, GstBuffer **buffer) {
     return GST_FLOW_OK;
   if (self->flushing || g_cancellable_is_cancelled(self->cancel))
     return end_early(self, warnings);
+  if (!ok &&
+      !self->link->observation) /* gst-launch-1.0 hangs on an error that beats its main loop */
+    g_usleep(LAUNCH_US);
   if (!ok)
     sino_link_fail(self->link, &error);
   return GST_FLOW_EOS; /* not an error: what was read is still searched, and saved */

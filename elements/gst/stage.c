@@ -161,6 +161,10 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   }
   if (observation)
     begin_observation(stage, observation);
+  if (observation && stage->flow == GST_FLOW_ERROR) { /* or a sink would open its folder */
+    gst_event_unref(event);
+    return TRUE;
+  }
   return gst_pad_event_default(pad, parent, event);
 }
 

@@ -7,7 +7,8 @@ enum {
 
 static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
     [SINO_SET_INPUT] = {"input", SINO_OF_SOURCES, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
-                        "The file to read. A radio stream may be - for standard input"},
+                        "The file to read. Radio files may be several, divided by commas, or - for "
+                        "standard input"},
     [SINO_SET_OUT] = {"out", SINO_OF_FILE_SINK, SINO_OPTION_TEXT, "DIR", "sinoflow-results", 0, 0,
                       "The folder for results. Earlier ones in it move to DIR/earlier"},
     [SINO_SET_OVERWRITE] = {"overwrite", SINO_OF_FILE_SINK, SINO_OPTION_FLAG, NULL, "false", 0, 0,
@@ -21,6 +22,9 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                          "The most that the plan may take (default: half of the device's)"},
     [SINO_SET_PACE] = {"pace", SINO_OF_SOURCES, SINO_OPTION_NUMBER, "X", NULL, 1e-3, 1e9,
                        "Read at X times real time (default: as fast as possible)"},
+
+    [SINO_SET_PLAN] = {"plan", SINO_OF_JOB_COMMANDS, SINO_OPTION_FLAG, NULL, "false", 0, 0,
+                       "Print the plan, its cost and its memory, and stop"},
 
     [SINO_SET_DM] = {"dm", SINO_OF_DEDISPERSE, SINO_OPTION_RANGE, "DM[:HIGH]", NULL, 0, 1e5,
                      "Dispersion measure in pc/cm^3. Not needed for a dedispersed series"},

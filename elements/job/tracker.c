@@ -278,6 +278,7 @@ GBytes *sino_tracker_near_misses(const SinoTracker *tracker, uint64_t first, siz
   GString *lines = g_string_new(NULL);
   for (const SinoCandidate *candidate = candidates; candidate < candidates + count; candidate++) {
     g_autoptr(JsonObject) record = json_object_new();
+    sino_json_text(record, "observation", observation->id);
     sino_json_number(record, "expected", exp(candidate->log_expected));
     sino_json_number(record, "f0_hz", candidate->orbit.f0_hz);
     sino_json_number(record, "pb_s", candidate->orbit.pb_s);

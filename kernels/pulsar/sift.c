@@ -140,6 +140,13 @@ static bool is_known(const Sifter *sifter, const SinoPulsar *pulsar) {
   return false;
 }
 
+/* A track can gather a bright pulsar's skirts from row to row, but nothing folds along it. */
+static bool is_ghost(Sifter *sifter, const SinoPulsar *pulsar) {
+  const double faint_snr = 7, reach = 8;
+  list_zaps(sifter, 0, &pulsar->candidate, reach);
+  return sifter->zap_list.count && pulsar->fold.snr < faint_snr;
+}
+
 static bool refine_best(Sifter *sifter, const SinoCandidate *candidates, size_t count,
                         SinoError *error) {
   SinoCandidate views[VIEWS];
@@ -183,7 +190,8 @@ static bool sift_all(Sifter *sifter, SinoCandidate *candidates, size_t count, Si
     if (!refine_best(sifter, candidates, count, error))
       return false;
     candidates++, count--;
-    if (is_known(sifter, &sifter->pulsars[sifter->found]))
+    if (is_known(sifter, &sifter->pulsars[sifter->found]) ||
+        is_ghost(sifter, &sifter->pulsars[sifter->found]))
       continue;
     SinoPulsar *pulsar = &sifter->pulsars[sifter->found];
     weigh_coherently(sifter, pulsar->fold.powers, SINO_FOLD_HARMONICS, &pulsar->candidate);

@@ -129,7 +129,9 @@ def test_header_text_stays_one_word_of_the_par():
 
 def refusal(options):
     done = sinoflow(f"pulsar in.tim --a1-max 0 {options} --out out", status=2)
-    return done.stderr.splitlines()[-1]
+    assert not Path("out").exists()
+    (line,) = done.stderr.splitlines()
+    return line
 
 
 def label(known, options="--a1-max 0"):

@@ -139,7 +139,7 @@ def test_every_flag_is_a_property(job):
     )
     flags = set(re.findall(r"^  --([\w-]+)", sinoflow(f"{job} --help").stdout, re.M))
     assert len(flags) > 15
-    assert flags - set(re.findall(r"^  ([\w-]+) *:", described, re.M)) <= {"display"}
+    assert flags - set(re.findall(r"^  ([\w-]+) *:", described, re.M)) <= {"display", "plan"}
 
 
 @pytest.mark.launch

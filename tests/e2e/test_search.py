@@ -135,3 +135,43 @@ def test_a_series_is_made_to_fit_and_its_loss_is_said(backend):
     assert "harmonics above 500 Hz are lost" in done.stderr
     assert summary()["device"]["peak_bytes"] <= settings["planned_bytes"] <= 205 << 20
     refused(f"{search} --memory 120M", naming="--memory")
+
+
+def test_the_plan_is_printed_and_nothing_is_searched():
+    write_sigproc("in.tim", series(SMALL, 0, SAMPLES, TSAMP_S), tsamp=TSAMP_S)
+    plan = sinoflow(f"pulsar in.tim {SMALL_BOUNDS} --plan --out out").stdout
+    assert not Path("out").exists()
+    sinoflow(f"pulsar in.tim {SMALL_BOUNDS} --out out")
+    rungs = summary()["settings"]["rungs"]
+    table = [line.split() for line in plan.splitlines() if line[:6].strip().isdigit()]
+    assert [(int(row[0]), int(row[2])) for row in table] == [
+        (rung["rows"], rung["templates"]) for rung in rungs
+    ]
+    assert f"{sum(rung['voxels'] for rung in rungs):.3g} Hough voxels" in plan
+    refused("pulsar in.tim --plan --memory 9M", naming="--memory")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_very_bright_binary_leaves_no_ghost(backend, seed):
+    write_sigproc(
+        "in.tim", series(SMALL, 150 * (1 + seed % 2), SAMPLES, TSAMP_S, seed), tsamp=TSAMP_S
+    )
+    sinoflow(f"pulsar in.tim {SMALL_BOUNDS} --out out --backend {backend}")
+    assert [round(found["f0_hz"], 3) for found in detections()] == [SMALL.f0_hz]
+
+
+def test_twenty_bright_pulsars_hide_no_faint_binary(backend):
+    spins = np.random.default_rng(4).uniform(20, 240, 20)
+    samples, tsamp_s = 4 * SAMPLES, TSAMP_S / 4
+    total = series(SMALL, 14, samples, tsamp_s)
+    for hz in spins:
+        total += Pulsar(hz).pulses(np.arange(samples) * tsamp_s, 100)
+    write_sigproc("in.tim", total, tsamp=tsamp_s)
+    sinoflow(
+        f"pulsar in.tim {SMALL_BOUNDS} --spin 5:250 --a1-max 0.06 --out out --backend {backend}"
+    )
+    found = detections()
+    assert sorted(each["f0_hz"] for each in found) == pytest.approx(
+        sorted([*spins, SMALL.f0_hz]), abs=1e-3
+    )
+    assert [each["orbit"] for each in found] == 20 * ["none"] + ["measured"]

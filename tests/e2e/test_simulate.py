@@ -49,7 +49,9 @@ def test_an_eclipse_hides_the_pulses_around_superior_conjunction():
 
 def test_a_site_adds_earths_motion():
     samples, truth = simulate(f"{ORBIT} --snr 200 --dm 40 --site gbt {POSITION}", nchans=4)
-    assert info("in.fil")["time_frame"] == "topocentric"
+    header = info("in.fil")
+    assert header["time_frame"] == "topocentric"
+    assert (header["ra_deg"], header["dec_deg"]) == pytest.approx((95.5, -0.75))
     t_s = barycentric_s(T_S, 60000)
     delays_s = 4148.808 * 40 / np.array([1468.0, 1404, 1340, 1276]) ** 2
     matched = sum(samples[:, i] @ SMALL.pulses(t_s - delays_s[i], 0.5) for i in range(4))

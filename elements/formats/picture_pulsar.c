@@ -2,10 +2,12 @@
 
 #include <math.h>
 
-enum { WIDTH = 1000, HEIGHT = 620, SHOWN_PHASES = 2 * SINO_FOLD_PHASES };
+enum { WIDTH = 1000, HEIGHT = 620, DM_PANEL_HEIGHT = 170, SHOWN_PHASES = 2 * SINO_FOLD_PHASES };
 
 static const SinoBox DPS = {70, 120, 500, 440};
 static const SinoBox PROFILE = {630, 120, 340, 120}, SUBINTS = {630, 275, 340, 285};
+
+static const SinoBox DMS = {70, 625, 900, 105};
 
 static double number(JsonObject *record, const char *name) {
   return json_object_get_null_member(record, name) ? NAN
@@ -104,15 +106,39 @@ static void draw_fold(cairo_t *canvas, const SinoFold *fold) {
                      11, 0.5 * tick, "%d%s", tick, tick == 2 ? " turns" : "");
 }
 
-GBytes *sino_draw_pulsar(const SinoPulsar *pulsar, JsonObject *record) {
+static void draw_dms(cairo_t *canvas, const SinoPulsar *pulsar, const GArray *dms) {
+  size_t points = MIN(dms->len, SINO_DM_POINTS);
+  float peak = largest(pulsar->dm_sigmas, points, 1);
+  double low = g_array_index(dms, double, 0),
+         width = g_array_index(dms, double, dms->len - 1) - low;
+  for (size_t i = 0; i < points; i++) {
+    double dm = g_array_index(dms, double, (2 * i + 1) * dms->len / (2 * points));
+    cairo_line_to(canvas, DMS.x + DMS.width * (dm - low) / width,
+                  DMS.y + DMS.height * (1 - pulsar->dm_sigmas[i] / peak));
+  }
+  cairo_set_source_rgb(canvas, 0.98, 0.7, 0.3);
+  cairo_set_line_width(canvas, 1.6);
+  cairo_stroke(canvas);
+  sino_canvas_text(canvas, DMS.x, DMS.y - 12, 13, 0, "Significance of its tracks against DM");
+  sino_canvas_text(canvas, DMS.x - 6, DMS.y + 9, 11, 1, "%.0f σ", peak);
+  sino_canvas_text(canvas, DMS.x - 6, DMS.y + DMS.height, 11, 1, "0");
+  for (int tick = 0; tick <= 4; tick++)
+    sino_canvas_text(canvas, DMS.x + DMS.width * tick / 4, DMS.y + DMS.height + 18, 11, 0.25 * tick,
+                     "%.4g", low + width * tick / 4);
+}
+
+GBytes *sino_draw_pulsar(const SinoPulsar *pulsar, JsonObject *record, const GArray *dms) {
+  int height = HEIGHT + (dms->len > 1 ? DM_PANEL_HEIGHT : 0);
   double start_s = number(record, "window_start_s"), end_s = number(record, "window_end_s");
-  g_autoptr(cairo_t) canvas = sino_canvas_new(WIDTH, HEIGHT);
+  g_autoptr(cairo_t) canvas = sino_canvas_new(WIDTH, height);
+  if (dms->len > 1)
+    draw_dms(canvas, pulsar, dms);
   draw_heading(canvas, record);
   draw_dps(canvas, pulsar, end_s - start_s);
   draw_fold(canvas, &pulsar->fold);
   draw_time_axis(canvas, DPS, start_s, end_s);
   draw_time_axis(canvas, SUBINTS, start_s, end_s);
-  sino_canvas_text(canvas, DPS.x, HEIGHT - 14, 11, 0, "MJD %.6f, detection %s, revision %d",
+  sino_canvas_text(canvas, DPS.x, height - 14, 11, 0, "MJD %.6f, detection %s, revision %d",
                    number(record, "epoch_mjd"), json_object_get_string_member(record, "id"),
                    (int)json_object_get_int_member(record, "revision"));
   return sino_surface_png(cairo_get_target(canvas));

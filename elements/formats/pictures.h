@@ -16,5 +16,5 @@ static inline size_t sino_preview_row(const SinoObservation *observation) {
 cairo_t *sino_draw_preview(const SinoObservation *observation, const float *slice,
                            uint64_t first_view, size_t views);
 
-/* A detection at a glance, as a PNG. `record` is its JSON. */
-GBytes *sino_draw_pulsar(const SinoPulsar *pulsar, JsonObject *record);
+/* A detection at a glance, as a PNG. `record` is its JSON, and `dms` are the trials. */
+GBytes *sino_draw_pulsar(const SinoPulsar *pulsar, JsonObject *record, const GArray *dms);

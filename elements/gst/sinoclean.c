@@ -104,6 +104,7 @@ const SinoStageType sino_clean_type = {
     .info = {"sinoclean", "Spectrum cleaner", "Filter",
              "Unpacks spectra, levels each channel, and removes interference", SINO_CAPS_SPECTRA,
              SINO_CAPS_CHANNELS, SINO_OF_CLEAN, sizeof(State)},
+    .is_urgent = true,
     .begin = begin,
     .process = process,
     .drain = drain,

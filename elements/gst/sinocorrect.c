@@ -87,6 +87,7 @@ const SinoStageType sino_correct_type = {
     .info = {"sinocorrect", "Flat and dark correction", "Filter",
              "Turns detector frames into half-float attenuation", SINO_CAPS_FRAMES,
              SINO_CAPS_ATTENUATION, 0, sizeof(State)},
+    .is_urgent = true,
     .process = process,
     .drain = drain,
     .end = end};

@@ -62,6 +62,7 @@ const SinoStageType sino_dedisperse_type = {
     .info = {"sinodedisperse", "Dedisperser", "Filter",
              "Sums channels along the dispersion curve of each trial DM", SINO_CAPS_CHANNELS,
              SINO_CAPS_SERIES, SINO_OF_DEDISPERSE, sizeof(State)},
+    .is_urgent = true,
     .begin = begin,
     .process = process,
     .drain = drain,

@@ -11,7 +11,7 @@ typedef struct {
   SinoBands *bands;
   SinoClimb *climb;
   size_t band_samples;
-  bool has_doubted, has_told_frame;
+  bool has_doubted, has_told_frame, has_told_undispersed;
   const SinoTag *window; /* being sifted */
   SinoSifted sifted;
 } State;
@@ -38,7 +38,8 @@ static bool prepare(SinoStage *stage, const SinoLadder *ladder, SinoError *error
 static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   size_t count = gst_buffer_get_size(buffer) / sizeof(SinoCandidate);
-  state->sifted.found = state->sifted.missed = state->sifted.climbed = 0;
+  state->sifted.found = state->sifted.missed = state->sifted.climbed = state->sifted.undispersed =
+      0;
   if (!count)
     return true;
   if (!prepare(stage, tag->ladder, error))
@@ -46,9 +47,14 @@ static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoEr
   g_autofree SinoCandidate *candidates = g_new(SinoCandidate, count);
   gst_buffer_extract(buffer, 0, candidates, count * sizeof *candidates);
   state->window = tag;
-  SinoSift task = {state->bands,         state->climb,
-                   load_series,          stage,
-                   &tag->ladder->bounds, !stage->observation->stream.radio.barycentric};
+  const GArray *dms = stage->plan->pulsar.dms;
+  SinoSift task = {state->bands,
+                   state->climb,
+                   load_series,
+                   stage,
+                   &tag->ladder->bounds,
+                   !stage->observation->stream.radio.barycentric,
+                   dms->len > 2 && g_array_index(dms, double, 0) == 0};
   return sino_sift(&task, candidates, count, &state->sifted, error);
 }
 
@@ -81,7 +87,14 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
     warn_of_frame(stage, warnings);
     state->has_told_frame = true;
   }
-  if (found == SINO_MAX_PULSARS)
+  if (state->sifted.undispersed && !state->has_told_undispersed) {
+    sino_warn(warnings,
+              "signals that are strongest at DM 0, as one at %.4f Hz is, are taken for "
+              "interference and listed in candidates.jsonl.",
+              state->sifted.near_misses[0].orbit.f0_hz);
+    state->has_told_undispersed = true;
+  }
+  if (found + state->sifted.undispersed == SINO_MAX_PULSARS)
     sino_warn(warnings, "a window holds %d signals or more. Only that many are reported.",
               SINO_MAX_PULSARS);
   for (const SinoPulsar *pulsar = state->sifted.pulsars; pulsar < state->sifted.pulsars + found;
@@ -102,7 +115,7 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
   for (size_t i = 0; i < found; i++) {
     SinoReport *report = reports->pdata[i];
     g_autoptr(JsonObject) record = sino_json_parse(report->json, strlen(report->json));
-    report->picture = sino_draw_pulsar(&state->sifted.pulsars[i], record);
+    report->picture = sino_draw_pulsar(&state->sifted.pulsars[i], record, stage->plan->pulsar.dms);
   }
   sino_job_add(stage->job, SINO_COUNTED_WINDOWS, 1);
   sino_job_add(stage->job, SINO_COUNTED_CLIMBS, (int64_t)state->sifted.climbed);

@@ -118,7 +118,8 @@ static void begin_observation(SinoStage *stage, SinoObservation *observation) {
         (GstClockTime)((double)stage->plan->window * stage->plan->seconds_each * GST_SECOND);
   if (!stage->job)
     return;
-  stage->queue = sino_queue_create(sino_job_device(stage->job), &error);
+  stage->queue = (stage->type->is_urgent ? sino_queue_create_urgent
+                                         : sino_queue_create)(sino_job_device(stage->job), &error);
   conclude(stage, stage->queue && (!stage->type->begin || stage->type->begin(stage, &error)),
            started_us, &error);
 }

@@ -9,7 +9,8 @@ typedef struct SinoStage SinoStage;
 /* A call that fails fills `error`, unless it was sino_stage_push() that failed. */
 typedef struct {
   SinoElementInfo info;
-  bool holds_window;                                 /* adds a window to the latency */
+  bool holds_window; /* adds a window to the latency */
+  bool is_urgent;    /* must keep up with the stream while later stages work on a window */
   bool (*begin)(SinoStage *stage, SinoError *error); /* may be NULL */
   bool (*process)(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error);
   bool (*drain)(SinoStage *stage, SinoError *error); /* may be NULL */

@@ -14,7 +14,7 @@ typedef struct {
   void (*clear)(SinoQueue *queue, void *memory, size_t bytes);
 
   /* NULL where work is done at once. */
-  bool (*stream_create)(void **stream, SinoError *error);
+  bool (*stream_create)(void **stream, bool urgent, SinoError *error);
   void (*stream_destroy)(void *stream);
   void (*stream_finish)(SinoQueue *queue);
   bool (*event_create)(void **event, SinoError *error);

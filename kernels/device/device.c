@@ -125,16 +125,24 @@ void sino_device_free(SinoDevice *device, void *memory) {
   free(record);
 }
 
-SinoQueue *sino_queue_create(SinoDevice *device, SinoError *error) {
+static SinoQueue *create_queue(SinoDevice *device, bool urgent, SinoError *error) {
   SinoQueue *queue = sino_calloc(1, sizeof *queue, error);
   if (!queue)
     return NULL;
   queue->device = device;
-  if (device->ops->stream_create && !device->ops->stream_create(&queue->stream, error)) {
+  if (device->ops->stream_create && !device->ops->stream_create(&queue->stream, urgent, error)) {
     free(queue);
     return NULL;
   }
   return queue;
+}
+
+SinoQueue *sino_queue_create(SinoDevice *device, SinoError *error) {
+  return create_queue(device, false, error);
+}
+
+SinoQueue *sino_queue_create_urgent(SinoDevice *device, SinoError *error) {
+  return create_queue(device, true, error);
 }
 
 void sino_queue_destroy(SinoQueue *queue) {

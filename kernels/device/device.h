@@ -46,6 +46,8 @@ void *sino_device_alloc_pinned(SinoDevice *device, size_t bytes, SinoError *erro
 void sino_device_free(SinoDevice *device, void *memory);
 
 SinoQueue *sino_queue_create(SinoDevice *device, SinoError *error);
+/* A queue whose kernels go ahead of the others', for short work that must keep up with a stream. */
+SinoQueue *sino_queue_create_urgent(SinoDevice *device, SinoError *error);
 void sino_queue_destroy(SinoQueue *queue);
 SinoDevice *sino_queue_device(const SinoQueue *queue);
 

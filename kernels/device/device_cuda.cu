@@ -62,10 +62,12 @@ static bool made(cudaError_t result, const char *what, SinoError *error) {
          SINO_FAIL(error, "CUDA could not make %s: %s.", what, cudaGetErrorString(result));
 }
 
-static bool stream_create(void **stream, SinoError *error) {
-  return made(
-      cudaStreamCreateWithFlags(reinterpret_cast<cudaStream_t *>(stream), cudaStreamNonBlocking),
-      "a stream", error);
+static bool stream_create(void **stream, bool urgent, SinoError *error) {
+  int usual = 0, highest = 0;
+  cudaDeviceGetStreamPriorityRange(&usual, &highest);
+  return made(cudaStreamCreateWithPriority(reinterpret_cast<cudaStream_t *>(stream),
+                                           cudaStreamNonBlocking, urgent ? highest : usual),
+              "a stream", error);
 }
 
 static void stream_destroy(void *stream) {

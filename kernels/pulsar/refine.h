@@ -22,12 +22,17 @@ typedef enum {
   SINO_ORBIT_MEASURED,
 } SinoOrbitKind;
 
+enum { SINO_DM_POINTS = 128 };
+
 typedef struct {
   SinoCandidate candidate; /* the one that revealed it */
   SinoOrbitKind kind;
   bool is_doubtful; /* no circular orbit within bounds fits well */
   SinoFit fit;      /* for SINO_ORBIT_NONE, its orbit is at most the observatory's */
   SinoFold fold;
+  /* Set by sifting: the best sigma of its tracks, over equal shares of the trial DMs, or over each
+   * one if there are no more than these. 0 where none was significant. */
+  float dm_sigmas[SINO_DM_POINTS];
 } SinoPulsar;
 
 typedef struct {

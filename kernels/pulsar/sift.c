@@ -147,8 +147,21 @@ static bool is_ghost(Sifter *sifter, const SinoPulsar *pulsar) {
   return sifter->zap_list.count && pulsar->fold.snr < faint_snr;
 }
 
+static void trace_dms(const Sifter *sifter, const SinoCandidate *candidates, size_t count,
+                      SinoPulsar *pulsar) {
+  size_t dms = sifter->sift->bounds->dm_count, points = SINO_MIN(dms, (size_t)SINO_DM_POINTS);
+  SinoZap band = band_of(sifter, &candidates[0].orbit, 1 / sifter->span_s);
+  memset(pulsar->dm_sigmas, 0, sizeof pulsar->dm_sigmas);
+  for (size_t i = 0; i < count; i++) { /* the most significant come first */
+    float *sigma = &pulsar->dm_sigmas[candidates[i].dm_index * points / dms];
+    if (*sigma == 0 && overlap(band, band_of(sifter, &candidates[i].orbit, 0)))
+      *sigma = (float)sino_sigma(candidates[i].log_expected);
+  }
+}
+
 static bool refine_best(Sifter *sifter, const SinoCandidate *candidates, size_t count,
                         SinoError *error) {
+  trace_dms(sifter, candidates, count, &sifter->pulsars[sifter->found]);
   SinoCandidate views[VIEWS];
   size_t listed = list_views(sifter, candidates, count, views);
   SinoZap spin = band_of(sifter, &candidates[0].orbit, 0);
@@ -301,9 +314,27 @@ static int by_significance(const void *a, const void *b) {
                                 &((const SinoPulsar *)b)->candidate);
 }
 
+/* Moves the signals that are strongest at DM 0 to the head of the near misses. */
+static void set_interference_aside(SinoSifted *result) {
+  size_t kept = 0;
+  for (size_t i = 0; i < result->found; i++) {
+    SinoCandidate candidate = result->pulsars[i].candidate;
+    if (candidate.dm_index > 0) {
+      memmove(&result->pulsars[kept++], &result->pulsars[i], sizeof *result->pulsars);
+      continue;
+    }
+    SinoCandidate *place = &result->near_misses[result->undispersed++];
+    memmove(place + 1, place,
+            (result->missed++ - (size_t)(place - result->near_misses)) * sizeof *place);
+    candidate.orbit = result->pulsars[i].fit.orbit;
+    *place = candidate;
+  }
+  result->found = kept;
+}
+
 bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, SinoSifted *result,
                SinoError *error) {
-  result->found = result->missed = result->climbed = 0;
+  result->found = result->missed = result->climbed = result->undispersed = 0;
   Sifter *sifter = sino_calloc(1, sizeof *sifter, error);
   if (!sifter)
     return false;
@@ -318,6 +349,8 @@ bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, Si
              sift_faint(sifter, candidates + significant, count - significant, result, error));
   result->found = sifter->found;
   qsort(result->pulsars, result->found, sizeof *result->pulsars, by_significance);
+  if (sift->starts_at_dm_zero)
+    set_interference_aside(result);
   free(sifter);
   return ok;
 }

@@ -23,6 +23,7 @@ typedef struct {
   void *user;
   const SinoSearchBounds *bounds;
   bool topocentric;
+  bool starts_at_dm_zero; /* and has other DMs to compare that with */
 } SinoSift;
 
 enum { SINO_MAX_PULSARS = 64, SINO_NEAR_MISSES = 20 };
@@ -30,8 +31,9 @@ enum { SINO_MAX_PULSARS = 64, SINO_NEAR_MISSES = 20 };
 /* Both lists have the most significant first. */
 typedef struct {
   SinoPulsar pulsars[SINO_MAX_PULSARS];
-  SinoCandidate near_misses[SINO_NEAR_MISSES];
+  SinoCandidate near_misses[SINO_MAX_PULSARS + SINO_NEAR_MISSES];
   size_t found, missed, climbed;
+  size_t undispersed; /* the first near misses: significant, but taken for interference */
 } SinoSifted;
 
 /* Describes a peak of one of a rung's passes. */

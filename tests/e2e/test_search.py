@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from recordings import Pulsar, filterbank, series, write_sigproc
 from running import detections, info, refused, sinoflow, summary
 from test_pulsar import SAMPLES, SMALL, SMALL_BOUNDS, TSAMP_S
@@ -175,3 +176,16 @@ def test_twenty_bright_pulsars_hide_no_faint_binary(backend):
         sorted([*spins, SMALL.f0_hz]), abs=1e-3
     )
     assert [each["orbit"] for each in found] == 20 * ["none"] + ["measured"]
+
+
+def test_a_signal_that_is_strongest_at_dm_0_is_set_aside(backend):
+    mhz = 500 - 20.0 * np.arange(8)
+    samples = filterbank(SMALL, 30, SAMPLES, TSAMP_S, mhz, dm=3)
+    samples += Pulsar(43.3).pulses(np.arange(SAMPLES) * TSAMP_S, 5)[:, None]  # too faint to clean
+    write_sigproc("in.fil", samples.astype("f4"), nchans=8, tsamp=TSAMP_S, fch1=500.0, foff=-20.0)
+    done = sinoflow(f"pulsar in.fil --dm 0:5 {SMALL_BOUNDS} --out out --backend {backend}")
+    (found,) = detections()
+    first_miss = json.loads(Path("out/candidates.jsonl").read_text().splitlines()[0])
+    assert (round(found["f0_hz"], 2), round(first_miss["f0_hz"], 2)) == (SMALL.f0_hz, 43.3)
+    assert "strongest at DM 0" in done.stderr
+    assert Image.open(f"out/{found['id']}.png").size == (1000, 790)  # with its panel of DMs

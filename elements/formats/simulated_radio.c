@@ -50,7 +50,7 @@ static bool make_signal(const SinoRecording *recording, uint64_t first, size_t s
 /* Noise spans the range of a byte at 8 standard deviations each way. */
 static void quantise(const float *samples, size_t count, guint8 *bytes) {
   for (size_t i = 0; i < count; i++)
-    bytes[i] = isnan(samples[i]) ? 0 : (guint8)CLAMP(128.5f + 16 * samples[i], 0, 255);
+    bytes[i] = (guint8)(isnan(samples[i]) ? 0 : CLAMP(128.5f + 16 * samples[i], 0, 255));
 }
 
 static void zero_losses(float *samples, size_t count) {

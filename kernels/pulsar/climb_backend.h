@@ -83,7 +83,8 @@ SINO_INLINE SinoRound sino_round(const SinoClimbTask *task, int index) {
 SINO_INLINE const SinoGeometry *sino_geometry_at(const SinoClimbJob *job, int stage, float u) {
   float along = (sqrtf(u) - job->w_low) / SINO_MAX(job->w_high - job->w_low, 1e-20f);
   int rate = (int)(SINO_MIN(SINO_MAX(along, 0.0f), 1.0f) * (float)(job->rates - 1) + 0.5f);
-  return &job->geometry[stage * job->rates + rate];
+  int first = stage * job->rates;
+  return job->geometry + first + rate;
 }
 
 /* Hypothesis `index` of a round: the beam itself, and then its children. */

@@ -43,6 +43,14 @@ static bool check_later_plans(Source *self, SinoError *error) {
   return true;
 }
 
+/* Sends the observation down the graph, and waits for a query that follows it through every queue.
+ * By then each element has begun, or has said why not. */
+static void announce(Source *self) {
+  g_autoptr(GstQuery) drain = gst_query_new_drain();
+  gst_pad_push_event(GST_BASE_SRC_PAD(self), sino_event_new_observation(self->link->observation));
+  gst_pad_peer_query(GST_BASE_SRC_PAD(self), drain);
+}
+
 static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
   SinoLink *link = self->link;
   sino_link_start_job(link, GST_BASE_SRC_PAD(self));
@@ -51,11 +59,7 @@ static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
     link->observation = sino_job_begin(link->job, stream, warnings, error);
   if (!link->observation || !check_later_plans(self, error))
     return false;
-  /* Once the query is back, every element has begun or has said why not: a refusal is the first
-   * word. */
-  g_autoptr(GstQuery) drain = gst_query_new_drain();
-  gst_pad_push_event(GST_BASE_SRC_PAD(self), sino_event_new_observation(link->observation));
-  gst_pad_peer_query(GST_BASE_SRC_PAD(self), drain);
+  announce(self); /* before any note, so that a refusal is the first word */
   const SinoDeviceInfo *device = sino_device_info(sino_job_device(link->job));
   GST_ELEMENT_INFO(
       self, RESOURCE, SETTINGS,
@@ -77,9 +81,7 @@ static bool begin_next(Source *self, GPtrArray *warnings, SinoError *error) {
   self->type->advance(link);
   sino_observation_unref(link->observation);
   link->observation = observation;
-  gst_pad_push_event(pad, sino_event_new_observation(observation));
-  g_autoptr(GstQuery) drain = gst_query_new_drain();
-  gst_pad_peer_query(pad, drain);
+  announce(self);
   if (self->flushing)
     return false;
   sino_job_enter(link->job, observation);

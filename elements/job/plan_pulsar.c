@@ -47,7 +47,7 @@ static bool check_bounds(const SinoSearchBounds *bounds, const SinoStream *strea
   if (bounds->spin_low_hz >= nyquist_hz)
     return SINO_REFUSE(error, "%s: its samples reach only %.6g Hz. Lower --spin.", stream->name,
                        nyquist_hz);
-  if (2 * SINO_PI * sino_orbit_a1_limit_lts(&bounds->orbit, pb_s) / pb_s > 0.05)
+  if (sino_orbit_swing_limit(&bounds->orbit, pb_s) > 0.05)
     return SINO_REFUSE(error, "these orbits move at over 5%% of the speed of light. Lower "
                               "--a1-max or --companion-max, or raise --pb.");
   return true;

@@ -200,7 +200,7 @@ static JsonObject *next_record(const SinoTracker *tracker, JsonObject *before, c
 /* The nearest in frequency that an orbit within bounds could have moved here, or a new one. */
 static Standing *match(SinoTracker *tracker, double middle_hz, double span_s) {
   const SinoOrbitBounds *bounds = &tracker->observation->plan.pulsar.ladder->bounds.orbit;
-  double swing = 2 * SINO_PI * sino_orbit_a1_limit_lts(bounds, bounds->pb_low_s) / bounds->pb_low_s;
+  double swing = sino_orbit_swing_limit(bounds, bounds->pb_low_s);
   Standing *nearest = NULL;
   for (guint i = 0; i < tracker->standing->len; i++) {
     Standing *old = &g_array_index(tracker->standing, Standing, i);

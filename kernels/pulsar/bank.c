@@ -51,7 +51,7 @@ static Rate measure_rate(const SinoDpsShape *shape, const SinoOrbitBounds *bound
                  .rate_rad = rate,
                  .mean_cos = mean_cos,
                  .slope = {rate * sqrt(fmax(0.5 - 0.5 * sinc, 0)), rate * sqrt(0.5 + 0.5 * sinc)},
-                 .max_swing = 2 * SINO_PI * sino_orbit_a1_limit_lts(bounds, pb_s) / pb_s};
+                 .max_swing = sino_orbit_swing_limit(bounds, pb_s)};
   for (int i = 0; i < 2; i++) {
     square[i] = fmax(square[i], 1e-30);
     result.rms[i] = sqrt(square[i]);

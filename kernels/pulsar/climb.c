@@ -74,9 +74,8 @@ static bool make_tables(SinoClimb *climb, const SinoOrbitBounds *bounds, SinoErr
 #pragma omp parallel for schedule(dynamic)
     for (int cell = 0; cell < (int)cells; cell++) {
       double w = rate_at(job, cell % job->rates), pb_s = 2 * SINO_PI * climb->half_s / w;
-      climb->geometry[cell] =
-          geometry_of(w, sino_stage_segments(cell / job->rates),
-                      2 * SINO_PI * sino_orbit_a1_limit_lts(bounds, pb_s) / pb_s);
+      climb->geometry[cell] = geometry_of(w, sino_stage_segments(cell / job->rates),
+                                          sino_orbit_swing_limit(bounds, pb_s));
     }
     for (size_t i = 0; i < 4 * draws; i++)
       gaussians[i] = sino_random_gaussian(0, i);

@@ -84,7 +84,7 @@ static bool fill_rung(SinoLadder *ladder, SinoRung *rung, size_t rows_before, Si
 
 /* Keeps only the bins that some track reaches. */
 static void trim_shape(SinoRung *rung, const SinoOrbitBounds *bounds) {
-  double swing = 2 * SINO_PI * sino_orbit_a1_limit_lts(bounds, bounds->pb_low_s) / bounds->pb_low_s;
+  double swing = sino_orbit_swing_limit(bounds, bounds->pb_low_s);
   double end = (double)rung->passes[rung->pass_count - 1].end_bin * (1 + 2 * swing) + 8;
   rung->shape.bins = (size_t)fmin(end, (double)rung->shape.bins);
 }

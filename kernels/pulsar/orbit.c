@@ -12,3 +12,7 @@ double sino_orbit_a1_limit_lts(const SinoOrbitBounds *bounds, double pb_s) {
   double separation_lts = cbrt(SOLAR_MASS_S * total_msun * per_radian_s * per_radian_s);
   return fmin(bounds->a1_max_lts, separation_lts * bounds->companion_max_msun / total_msun);
 }
+
+double sino_orbit_swing_limit(const SinoOrbitBounds *bounds, double pb_s) {
+  return 2 * SINO_PI * sino_orbit_a1_limit_lts(bounds, pb_s) / pb_s;
+}

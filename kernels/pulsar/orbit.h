@@ -50,5 +50,7 @@ typedef struct {
 } SinoOrbitBounds;
 
 double sino_orbit_a1_limit_lts(const SinoOrbitBounds *bounds, double pb_s);
+/* The same limit as v / c, which is the swing over the frequency. */
+double sino_orbit_swing_limit(const SinoOrbitBounds *bounds, double pb_s);
 
 SINO_END_DECLS

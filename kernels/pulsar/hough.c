@@ -47,8 +47,8 @@ SinoHough *sino_hough_create(SinoQueue *queue, const SinoBank *bank, size_t rows
   if (ok) {
     memcpy(hough->templates, bank->templates, bank->count * sizeof(SinoTemplate));
     ok &= move(queue, &tracks->first_bins, tracks->slots * sizeof(uint32_t), error);
-    ok &= move(queue, &tracks->lookups, tracks->slots * tracks->padded_terms * sizeof(uint16_t),
-               error);
+    ok &= move(queue, &tracks->lookups,
+               (tracks->slots + 1) * tracks->padded_terms * sizeof(uint16_t), error);
     ok &= move(queue, &tracks->batches, tracks->batch_count * sizeof(SinoBatch), error);
     ok &= move(queue, &tracks->strips, tracks->strip_count * sizeof(SinoStrip), error);
   }

@@ -48,8 +48,8 @@ static __global__ void sum_harmonics(SinoHoughStretch stretch, cudaTextureObject
 }
 
 template <int GROUP_ROWS>
-static __device__ void fill_table(const SinoHoughStretch &stretch, cudaTextureObject_t plane,
-                                  SinoBatch batch, int tile, Half4 *table) {
+static __device__ void fill_strips(const SinoHoughStretch &stretch, cudaTextureObject_t plane,
+                                   SinoBatch batch, int tile, Half4 *table) {
   int pitch = int(sino_plane_pitch(&stretch));
   for (unsigned index = threadIdx.y; index < batch.strips; index += blockDim.y) {
     SinoStrip strip = stretch.tracks.strips[batch.first_strip + index];
@@ -75,18 +75,26 @@ static __device__ Half4 operator+(Half4 a, Half4 b) {
   return {a.low + b.low, a.high + b.high};
 }
 
-static __device__ Half4 two_terms(const Half4 *column, uint32_t lookups) {
-  return column[lookups & 0xffff] + column[lookups >> 16];
+/* The entry that the low or high half of `pair` names. A dot product makes its address at once. */
+static __device__ Half4 entry(uint32_t column, uint32_t pair, bool high) {
+  uint32_t address = __dp2a_lo(pair, uint32_t(sizeof(Half4)) << (high ? 8 : 0), column);
+  uint2 bits = *static_cast<const uint2 *>(__cvta_shared_to_generic(address));
+  return {reinterpret_cast<__half2 &>(bits.x), reinterpret_cast<__half2 &>(bits.y)};
 }
 
-static __device__ Half4 terms_of(const Half4 *column, uint2 lookups) {
-  return two_terms(column, lookups.x) + two_terms(column, lookups.y);
-}
+/* The lookups of some terms of a template, in as few loads as their alignment allows. */
+template <int TERMS> struct Lookups {
+  static constexpr int PADDED = (TERMS + SINO_TERM_CHUNK - 1) / SINO_TERM_CHUNK * SINO_TERM_CHUNK;
+  alignas(PADDED % 8 ? 8 : 16) uint32_t pairs[PADDED / 2];
 
-static __device__ Half4 terms_of(const Half4 *column, uint4 lookups) {
-  return terms_of(column, uint2{lookups.x, lookups.y}) +
-         terms_of(column, uint2{lookups.z, lookups.w});
-}
+  __device__ Half4 sum(uint32_t column) const {
+    Half4 total = entry(column, pairs[0], false);
+#pragma unroll
+    for (int term = 1; term < TERMS; term++)
+      total = total + entry(column, pairs[term / 2], term % 2);
+    return total;
+  }
+};
 
 /* The best sums so far of two bins, and their slots in the batch as two 16-bit fields. */
 struct Leaders {
@@ -106,8 +114,26 @@ static __device__ void report(uint64_t *best, __half sum, __half floor, uint32_t
               sino_best_key(__half2float(sum) / SCALE, slot));
 }
 
-/* A Chunk is one load of lookups: eight if the terms divide so, and else four. */
-template <int GROUP_ROWS, class Chunk>
+static __device__ void fill_table(const SinoHoughStretch &stretch, cudaTextureObject_t plane,
+                                  SinoBatch batch, int tile, Half4 *table) {
+  switch (stretch.tracks.group_rows) {
+  case 8:
+    return fill_strips<8>(stretch, plane, batch, tile, table);
+  case 6:
+    return fill_strips<6>(stretch, plane, batch, tile, table);
+  case 4:
+    return fill_strips<4>(stretch, plane, batch, tile, table);
+  case 3:
+    return fill_strips<3>(stretch, plane, batch, tile, table);
+  case 2:
+    return fill_strips<2>(stretch, plane, batch, tile, table);
+  default:
+    return fill_strips<1>(stretch, plane, batch, tile, table);
+  }
+}
+
+/* A template is TERMS terms if WHOLE, and else several runs of that many. */
+template <int TERMS, bool WHOLE>
 static __global__ void __launch_bounds__(1024)
     gather_tiles(SinoHoughStretch stretch, cudaTextureObject_t plane, size_t first_task) {
   extern __shared__ Half4 table[];
@@ -117,7 +143,7 @@ static __global__ void __launch_bounds__(1024)
   uint32_t slots = sino_slots_in_use(stretch.tracks.first_bins, batch, stretch.origin + tile);
   if (!slots)
     return;
-  fill_table<GROUP_ROWS>(stretch, plane, batch, tile, table);
+  fill_table(stretch, plane, batch, tile, table);
   __syncthreads();
 
   /* A warp's templates are adjacent, so it reads one run of lookups, always a load ahead. */
@@ -125,21 +151,21 @@ static __global__ void __launch_bounds__(1024)
   uint32_t end = min(slot + share, slots);
   if (slot >= end)
     return;
-  uint32_t chunks = uint32_t(stretch.tracks.padded_terms * sizeof(uint16_t) / sizeof(Chunk));
-  const Chunk *lookups =
-      reinterpret_cast<const Chunk *>(stretch.tracks.lookups) + size_t(batch.first_slot) * chunks;
-  uint32_t at = slot * chunks, last = end * chunks - 1;
-  Chunk ahead = __ldg(lookups + at);
+  uint32_t runs = WHOLE ? 1 : uint32_t(stretch.tracks.padded_terms / TERMS);
+  const auto *next = reinterpret_cast<const Lookups<TERMS> *>(stretch.tracks.lookups) +
+                     size_t(batch.first_slot + slot) * runs;
+  Lookups<TERMS> ahead = *next;
 
-  const Half4 *column = table + threadIdx.x;
+  auto column = uint32_t(__cvta_generic_to_shared(table + threadIdx.x));
   __half floor = __float2half_rd(stretch.threshold * SCALE);
   Leaders low = {{floor, floor}, 0}, high = low;
+#pragma unroll 2
   for (; slot < end; slot++) {
-    Half4 sum = to_half4({});
-    for (uint32_t chunk = 0; chunk < chunks; chunk++) {
-      Chunk now = ahead;
-      ahead = __ldg(lookups + min(++at, last));
-      sum = sum + terms_of(column, now);
+    Half4 sum;
+    for (uint32_t run = 0; run < runs; run++) {
+      Lookups<TERMS> now = ahead;
+      ahead = *++next;
+      sum = WHOLE || !run ? now.sum(column) : sum + now.sum(column);
     }
     low.offer(sum.low, slot * 0x10001);
     high.offer(sum.high, slot * 0x10001);
@@ -158,29 +184,18 @@ static __global__ void collect(SinoHoughStretch stretch) {
     stretch.survivors[atomicAdd(stretch.survivor_count, 1)] = peak;
 }
 
-template <class Chunk> static auto gather_kernel(size_t group_rows) {
-  switch (group_rows) {
-  case 8:
-    return gather_tiles<8, Chunk>;
-  case 6:
-    return gather_tiles<6, Chunk>;
-  case 4:
-    return gather_tiles<4, Chunk>;
-  case 3:
-    return gather_tiles<3, Chunk>;
-  case 2:
-    return gather_tiles<2, Chunk>;
-  default:
-    return gather_tiles<1, Chunk>;
-  }
+template <int MOST = 16> static auto gather_kernel(const SinoTracks &tracks) {
+  if constexpr (MOST > 0)
+    return tracks.terms == MOST ? gather_tiles<MOST, true> : gather_kernel<MOST - 1>(tracks);
+  else
+    return tracks.padded_terms % 8 ? gather_tiles<4, false> : gather_tiles<8, false>;
 }
 
 static void launch_tiles(SinoQueue *queue, const SinoHoughStretch *stretch,
                          cudaTextureObject_t plane) {
   const SinoTracks &tracks = stretch->tracks;
   const SinoDeviceInfo *info = sino_device_info(queue->device);
-  auto kernel = tracks.padded_terms % 8 ? gather_kernel<uint2>(tracks.group_rows)
-                                        : gather_kernel<uint4>(tracks.group_rows);
+  auto kernel = gather_kernel(tracks);
   cuda_ok(queue,
           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                int(info->shared_bytes)),

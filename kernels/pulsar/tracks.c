@@ -261,14 +261,15 @@ bool sino_tracks_compile(SinoTracks *tracks, const SinoBank *bank, size_t rows, 
                          size_t max_entries, SinoError *error) {
   size_t group_rows = choose_group_rows(bank, rows), terms = sino_divide_up(rows, group_rows);
   size_t slots = bank->count, padded_terms = sino_round_up(terms, SINO_TERM_CHUNK);
-  *tracks = (SinoTracks){.rows = rows,
-                         .group_rows = group_rows,
-                         .terms = terms,
-                         .padded_terms = padded_terms,
-                         .slots = slots,
-                         .track_of_slot = sino_calloc(slots, sizeof(uint32_t), error),
-                         .first_bins = sino_calloc(slots, sizeof(uint32_t), error),
-                         .lookups = sino_calloc(slots * padded_terms, sizeof(uint16_t), error)};
+  *tracks =
+      (SinoTracks){.rows = rows,
+                   .group_rows = group_rows,
+                   .terms = terms,
+                   .padded_terms = padded_terms,
+                   .slots = slots,
+                   .track_of_slot = sino_calloc(slots, sizeof(uint32_t), error),
+                   .first_bins = sino_calloc(slots, sizeof(uint32_t), error),
+                   .lookups = sino_calloc((slots + 1) * padded_terms, sizeof(uint16_t), error)};
   Compiler compiler = {.tracks = tracks,
                        .bank = bank,
                        .tile_bins = tile_bins,

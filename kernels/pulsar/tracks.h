@@ -34,7 +34,8 @@ typedef struct {
   size_t slots, batch_count, strip_count;
   uint32_t *track_of_slot;
   uint32_t *first_bins; /* [slot] */
-  uint16_t *lookups;    /* [slot][padded term]: the entry for the tile's first bin */
+  /* [slot][padded term]: the entry for the tile's first bin. A spare slot allows reading ahead. */
+  uint16_t *lookups;
   SinoBatch *batches;
   SinoStrip *strips;
 } SinoTracks;

@@ -96,6 +96,11 @@ static void each_bin_gets_its_best_template(void **state) {
     check_against_reference(cases[i]);
 }
 
+static void every_count_of_terms_is_summed(void **state) {
+  for (size_t rows = 1; rows <= 50; rows++)
+    check_against_reference((Case){rows, 140, 70, 3, 1});
+}
+
 static void planted_tracks_are_found_in_order(void **state) {
   const Case size = {40, 3000, 900, 10, 1};
   const size_t bins[] = {2000, 300, 2990, 2005}, tracks[] = {17, 400, 899, 5};
@@ -132,5 +137,6 @@ static void the_largest_sum_does_not_overflow(void **state) {
 }
 
 CHECK_MAIN(cmocka_unit_test(each_bin_gets_its_best_template),
+           cmocka_unit_test(every_count_of_terms_is_summed),
            cmocka_unit_test(planted_tracks_are_found_in_order),
            cmocka_unit_test(the_largest_sum_does_not_overflow))

@@ -34,7 +34,9 @@ static void print_detections(const char *folder) {
     print_cell(record, "a1_lts", 11, 5);
     print_cell(record, "dm", 9, 2);
     const char *target = json_object_get_string_member(record, "target");
-    g_print("  %-10s%s\n", json_object_get_string_member(record, "orbit"), target ? target : "-");
+    const char *suspect = json_object_get_string_member(record, "suspect");
+    g_print("  %-10s%s%s%s\n", json_object_get_string_member(record, "orbit"),
+            target ? target : "-", suspect ? "  may be " : "", suspect ? suspect : "");
   }
   g_print("%u detection%s in %s\n", count, count == 1 ? "" : "s", path);
 }

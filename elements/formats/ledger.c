@@ -2,7 +2,7 @@
 
 typedef struct {
   char *line;
-  double sigma;
+  JsonObject *record;
 } Detection;
 
 struct SinoLedger {
@@ -14,6 +14,7 @@ struct SinoLedger {
 
 static void clear_detection(gpointer detection) {
   g_free(((Detection *)detection)->line);
+  json_object_unref(((Detection *)detection)->record);
 }
 
 SinoLedger *sino_ledger_new(void) {
@@ -32,9 +33,8 @@ void sino_ledger_free(SinoLedger *ledger) {
   g_free(ledger);
 }
 
-static int most_significant_first(gconstpointer a, gconstpointer b) {
-  double left = ((const Detection *)a)->sigma, right = ((const Detection *)b)->sigma;
-  return (left < right) - (left > right);
+static int by_rank(gconstpointer a, gconstpointer b) {
+  return sino_detection_compare(((const Detection *)a)->record, ((const Detection *)b)->record);
 }
 
 GBytes *sino_ledger_detections(SinoLedger *ledger, const char *lines, size_t length) {
@@ -45,14 +45,13 @@ GBytes *sino_ledger_detections(SinoLedger *ledger, const char *lines, size_t len
     g_autoptr(JsonObject) record = **line ? sino_json_parse(*line, strlen(*line)) : NULL;
     if (!record)
       continue;
-    Detection detection = {g_strdup(*line),
-                           json_object_get_double_member_with_default(record, "sigma", 0)};
+    Detection detection = {g_strdup(*line), json_object_ref(record)};
     g_array_append_val(ledger->detections, detection);
   }
 
   g_autoptr(GArray) sorted = g_array_new(FALSE, FALSE, sizeof(Detection));
   g_array_append_vals(sorted, ledger->detections->data, ledger->detections->len);
-  g_array_sort(sorted, most_significant_first);
+  g_array_sort(sorted, by_rank);
   GString *all = g_string_new(NULL);
   for (guint i = 0; i < sorted->len; i++)
     g_string_append_printf(all, "%s\n", g_array_index(sorted, Detection, i).line);

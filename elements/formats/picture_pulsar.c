@@ -48,6 +48,9 @@ static void draw_heading(cairo_t *canvas, JsonObject *record) {
   if (known)
     sino_canvas_text(canvas, WIDTH - 30, 88, 15, 1, "Known: %.24s, harmonic %s", known,
                      json_object_get_string_member(record, "known_harmonic"));
+  const char *suspect = json_object_get_string_member(record, "suspect");
+  if (suspect)
+    sino_canvas_text(canvas, WIDTH - 30, 88, 15, 1, "May be %s", suspect);
 }
 
 /* Time runs down both images. */

@@ -98,3 +98,16 @@ JsonObject *sino_json_parse(const char *text, size_t length) {
   JsonNode *root = json_parser_get_root(parser);
   return root && JSON_NODE_HOLDS_OBJECT(root) ? json_node_dup_object(root) : NULL;
 }
+
+static bool is_suspect(JsonObject *record) {
+  return json_object_has_member(record, "suspect") &&
+         !json_object_get_null_member(record, "suspect");
+}
+
+int sino_detection_compare(JsonObject *a, JsonObject *b) {
+  if (is_suspect(a) != is_suspect(b))
+    return is_suspect(a) ? 1 : -1;
+  double left = json_object_get_double_member_with_default(a, "sigma", 0),
+         right = json_object_get_double_member_with_default(b, "sigma", 0);
+  return (left < right) - (left > right);
+}

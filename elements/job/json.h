@@ -23,3 +23,6 @@ char *sino_printable(const char *text);
 char *sino_json_print(JsonObject *object, gboolean pretty);
 /* NULL unless `text` is an object. */
 JsonObject *sino_json_parse(const char *text, size_t length);
+
+/* Orders the records of detections: the most significant first, and suspects last. */
+int sino_detection_compare(JsonObject *a, JsonObject *b);

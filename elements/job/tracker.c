@@ -8,7 +8,7 @@
 typedef struct {
   JsonObject *record;
   uint64_t first; /* of the last window that found it */
-  double middle_hz, span_s, sigma;
+  double middle_hz, span_s;
   bool seen; /* in the window at hand */
 } Standing;
 
@@ -173,7 +173,9 @@ static void describe_pulsar(const SinoTracker *tracker, const SinoPulsar *pulsar
   sino_json_number(record, "dm_err", dm_error(dms, pulsar->candidate.dm_index));
   sino_json_number(record, "folded_snr", pulsar->fold.snr);
   sino_json_count(record, "harmonics", (uint64_t)pulsar->fold.harmonics);
-  describe_known(find_known(tracker, pulsar, &best, span_s), record);
+  SinoKnownMatch known = find_known(tracker, pulsar, &best, span_s);
+  describe_known(known, record);
+  sino_json_text(record, "suspect", pulsar->may_be_hum && !known.pulsar ? "mains hum" : NULL);
   sino_json_text(record, "time_frame",
                  radio->barycentric || converts ? "barycentric" : "topocentric");
   const char *site = tracker->site_name ? tracker->site_name : "geocentre";
@@ -223,9 +225,8 @@ static void report(GPtrArray *reports, JsonObject *record, bool stands) {
   g_ptr_array_add(reports, entry);
 }
 
-static int most_significant_first(gconstpointer a, gconstpointer b) {
-  double left = ((const Standing *)a)->sigma, right = ((const Standing *)b)->sigma;
-  return (left < right) - (left > right);
+static int by_rank(gconstpointer a, gconstpointer b) {
+  return sino_detection_compare(((const Standing *)a)->record, ((const Standing *)b)->record);
 }
 
 GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samples,
@@ -239,8 +240,7 @@ GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samp
     JsonObject *record = next_record(tracker, entry->record, entry->record ? "updated" : "new");
     describe_pulsar(tracker, pulsar, (double)first * tsamp_s, span_s, record);
     g_clear_pointer(&entry->record, json_object_unref);
-    *entry = (Standing){
-        record, first, middle_hz, span_s, json_object_get_double_member(record, "sigma"), true};
+    *entry = (Standing){record, first, middle_hz, span_s, true};
     report(reports, record, true);
   }
   for (guint i = tracker->standing->len; i--;) {
@@ -253,7 +253,7 @@ GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samp
       g_array_remove_index(tracker->standing, i);
     }
   }
-  g_array_sort(tracker->standing, most_significant_first);
+  g_array_sort(tracker->standing, by_rank);
   return reports;
 }
 

@@ -33,6 +33,7 @@ typedef struct {
   /* Set by sifting: the best sigma of its tracks, over equal shares of the trial DMs, or over each
    * one if there are no more than these. 0 where none was significant. */
   float dm_sigmas[SINO_DM_POINTS];
+  bool may_be_hum; /* also set by sifting; see mains.h */
 } SinoPulsar;
 
 typedef struct {

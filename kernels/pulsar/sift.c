@@ -1,5 +1,6 @@
 #include "pulsar/sift.h"
 #include "pulsar/footprint.h"
+#include "pulsar/mains.h"
 #include "pulsar/significance.h"
 
 #include <math.h>
@@ -207,6 +208,7 @@ static bool sift_all(Sifter *sifter, SinoCandidate *candidates, size_t count, Si
         is_ghost(sifter, &sifter->pulsars[sifter->found]))
       continue;
     SinoPulsar *pulsar = &sifter->pulsars[sifter->found];
+    pulsar->may_be_hum = false;
     weigh_coherently(sifter, pulsar->fold.powers, SINO_FOLD_HARMONICS, &pulsar->candidate);
     if (!sino_footprint_measure(&sifter->footprints[sifter->found], sifter->sift->bands, pulsar,
                                 error))
@@ -351,6 +353,8 @@ bool sino_sift(const SinoSift *sift, SinoCandidate *candidates, size_t count, Si
   qsort(result->pulsars, result->found, sizeof *result->pulsars, by_significance);
   if (sift->starts_at_dm_zero)
     set_interference_aside(result);
+  else
+    sino_mark_hum(result->pulsars, result->found, sifter->span_s);
   free(sifter);
   return ok;
 }

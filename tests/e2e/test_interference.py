@@ -1,8 +1,10 @@
 """What the search finds through interference."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
-from recordings import Pulsar, filterbank, write_sigproc
+from recordings import Pulsar, filterbank, series, write_sigproc
 from running import detections, sinoflow, summary
 
 PULSAR = Pulsar(31.7, duty=0.1)
@@ -67,3 +69,44 @@ def test_a_pulsar_of_low_dm_survives_beside_hum(backend, snr):
     assert found["f0_hz"] == pytest.approx(PULSAR.f0_hz, abs=0.002)
     assert found["folded_snr"] > 0.8 * snr
     assert summary()["counts"]["channel_samples_masked"] < 32 * SAMPLES / 1000
+
+
+def search_series(samples, options, backend):
+    write_sigproc("in.tim", samples.astype("f4"), tsamp=TSAMP_S, barycentric=0)
+    sinoflow(f"pulsar in.tim {options} --out out --backend {backend}")
+    return detections()
+
+
+@pytest.mark.parametrize(("mains_hz", "wander_hz"), [(60, 0), (49.9, 0.02), (60.05, 0.06)])
+def test_strong_hum_never_ranks_above_the_pulsar(backend, mains_hz, wander_hz):
+    walk = np.random.default_rng(1).standard_normal(SAMPLES).cumsum()
+    phase = (
+        2 * np.pi * TSAMP_S * (mains_hz + wander_hz * (walk - walk.mean()) / walk.std()).cumsum()
+    )
+    wave = sum(np.sin(k * phase + k) / k for k in (1, 2, 3, 5, 7))
+    first, *rest = search_series(
+        series(PULSAR, 15, SAMPLES, TSAMP_S) + wave, "--spin 5:450", backend
+    )
+    assert first["f0_hz"] == pytest.approx(PULSAR.f0_hz, abs=0.002)
+    assert first["suspect"] is None
+    assert {each["suspect"] for each in rest} == {"mains hum"}
+    assert rest[0]["sigma"] > first["sigma"]
+
+
+@pytest.mark.parametrize("slope", [1, 2, 3])
+def test_strong_red_noise_never_ranks_above_the_pulsar(backend, slope):
+    """It passes the white noise at 10 Hz."""
+    spectrum = np.fft.rfft(np.random.default_rng(slope).standard_normal(SAMPLES))
+    spectrum[1:] *= (10 / np.fft.rfftfreq(SAMPLES, TSAMP_S)[1:]) ** (slope / 2)
+    samples = series(PULSAR, 20, SAMPLES, TSAMP_S) + np.fft.irfft(spectrum)
+    (found,) = search_series(samples, "--spin 0.1:130", backend)
+    assert found["f0_hz"] == pytest.approx(PULSAR.f0_hz, abs=0.002)
+
+
+def test_a_pulsar_at_the_mains_frequency_is_kept_and_cleared_if_known(backend):
+    samples = series(Pulsar(100.0), 25, SAMPLES, TSAMP_S)
+    (found,) = search_series(samples, BOUNDS, backend)
+    assert (round(found["f0_hz"], 2), found["suspect"]) == (100, "mains hum")
+    Path("known.par").write_text("PSRJ J0000+0000\nF0 100.0000\n")
+    (found,) = search_series(samples, f"{BOUNDS} --known known.par --overwrite", backend)
+    assert (found["known"], found["suspect"]) == ("J0000+0000", None)

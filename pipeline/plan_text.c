@@ -47,10 +47,10 @@ static void print_search(const SinoPlan *plan) {
 static void print_reconstruction(const SinoPlan *plan, const SinoCtStream *ct) {
   const SinoFbpShape *fbp = &plan->ct.fbp;
   g_print("window   %zu views, every %zu\n", plan->window, plan->hop);
-  g_print("volume   %d slices of %d x %d, in slabs of %zu, about column %g\n", ct->rows,
+  g_print("volume   %d slices of %d x %d, in slabs of %zu, about column %g\n", ct->scanner.rows,
           fbp->grid.size, fbp->grid.size, fbp->max_slices, fbp->grid.center);
   g_print("cost     %.3g updates a window\n",
-          (double)ct->rows * fbp->grid.size * fbp->grid.size * (double)plan->window);
+          (double)ct->scanner.rows * fbp->grid.size * fbp->grid.size * (double)plan->window);
 }
 
 static bool print_plan(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,

@@ -15,7 +15,7 @@ static const char *const DATASETS[] = {"/exchange/data_dark", "/exchange/data_wh
 struct SinoCtReader {
   SinoStream stream;
   SinoStack stacks[3]; /* by SinoFrameKind */
-  GArray *angles_rad;
+  GArray *angles_rad, *given_shots;
   size_t promised;
   SinoFrameKind kind; /* being read */
   size_t next;        /* frame in the file */
@@ -153,6 +153,11 @@ static bool read_angles(SinoCtReader *reader, const SinoOptions *settings, hid_t
     low = fmin(low, angles[i]), high = fmax(high, angles[i]);
     angles[i] *= unit_rad;
   }
+  ct->shots = g_array_new(FALSE, FALSE, sizeof(SinoShot));
+  reader->given_shots = g_array_new(FALSE, TRUE, sizeof(SinoShot));
+  for (size_t i = 0; i < ct->views; i++)
+    g_array_append_vals(ct->shots, &(SinoShot){.angle_rad = angles[i]}, 1);
+  g_array_set_size(reader->given_shots, (guint)ct->views);
   ct->angle_span_deg = (high - low) * (unit_rad / DEGREE);
   if (ct->angle_span_deg < DOUBTFUL_SPAN_DEG)
     sino_warn(warnings, "%s: the angles span only %.3g degrees. Are they really in radians?", path,
@@ -172,8 +177,15 @@ static bool open_scan(SinoCtReader *reader, const SinoOptions *settings, hid_t f
     return false;
   if (!views->frames || !views->rows || !views->columns)
     return SINO_REFUSE(error, "%s is empty.", views->name);
-  *ct = (SinoCtStream){.rows = (int)views->rows,
-                       .columns = (int)views->columns,
+  *ct = (SinoCtStream){.scanner = {.rows = (int)views->rows,
+                                   .columns = (int)views->columns,
+                                   .pixel = sino_option_or(settings, SINO_SET_PIXEL, 1),
+                                   .center = NAN,
+                                   .center_row = 0.5 * (double)(views->rows - 1)},
+                       .has_size = settings->at[SINO_SET_PIXEL].given,
+                       .angle_step_rad = NAN,
+                       .energy_kev = NAN,
+                       .distance_mm = NAN,
                        .views = views->frames,
                        .is_attenuation = settings->at[SINO_SET_VALUES].value != 0};
   if (!open_references(reader, settings, file, error) ||
@@ -211,6 +223,8 @@ void sino_ct_close(SinoCtReader *reader) {
   for (size_t kind = 0; kind < G_N_ELEMENTS(reader->stacks); kind++)
     sino_stack_close(&reader->stacks[kind]);
   g_clear_pointer(&reader->angles_rad, g_array_unref);
+  g_clear_pointer(&reader->given_shots, g_array_unref);
+  g_clear_pointer(&reader->stream.ct.shots, g_array_unref);
   g_free(reader);
 }
 
@@ -241,7 +255,7 @@ static bool read_stored(SinoCtReader *reader, void *pixels, size_t *count, GPtrA
 /* Closes up the frames, and the views' angles, over any that were never filled in. */
 static size_t drop_blanks(SinoCtReader *reader, guint8 *frames, size_t count) {
   const SinoCtStream *ct = &reader->stream.ct;
-  size_t pixels = (size_t)ct->rows * (size_t)ct->columns,
+  size_t pixels = (size_t)ct->scanner.rows * (size_t)ct->scanner.columns,
          bytes = pixels * sino_pixel_bytes(ct->pixel_type), kept = 0;
   double *angles = (double *)reader->angles_rad->data;
   for (size_t i = 0; i < count; i++) {
@@ -251,7 +265,8 @@ static size_t drop_blanks(SinoCtReader *reader, guint8 *frames, size_t count) {
     if (kept < i)
       memcpy(frames + kept * bytes, frames + i * bytes, bytes);
     if (reader->kind == SINO_FRAME_VIEW)
-      angles[reader->given + kept] = angles[reader->next + i];
+      g_array_index(reader->given_shots, SinoShot, reader->given + kept).angle_rad =
+          angles[reader->next + i];
     kept++;
   }
   reader->next += count;
@@ -279,7 +294,7 @@ bool sino_ct_read(SinoCtReader *reader, void *pixels, size_t capacity, SinoFrame
   } while (stored && !kept);
   *frames = (SinoFrames){reader->kind, reader->given, kept,
                          reader->kind == SINO_FRAME_VIEW
-                             ? &g_array_index(reader->angles_rad, double, reader->given)
+                             ? &g_array_index(reader->given_shots, SinoShot, reader->given)
                              : NULL};
   reader->given += kept;
   return true;

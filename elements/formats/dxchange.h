@@ -7,8 +7,8 @@ typedef struct SinoCtReader SinoCtReader;
 
 typedef struct {
   SinoFrameKind kind;
-  size_t first, count;      /* among the frames of that kind; a count of 0 means the end */
-  const double *angles_rad; /* of views; the reader owns them */
+  size_t first, count;   /* among the frames of that kind; a count of 0 means the end */
+  const SinoShot *shots; /* of views; the reader owns them */
 } SinoFrames;
 
 /* Opens the input setting. A scan with no angles or flats opens, and its description says so. */

@@ -36,7 +36,7 @@ cairo_t *sino_draw_preview(const SinoObservation *observation, const float *slic
                    "views %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT, first_view,
                    first_view + views - 1);
   sino_canvas_text(canvas, 8, top + side + 17, 13, 0, "black %.3g, white %.3g per %s", raster.low,
-                   raster.high, isnan(plan->pixel_mm) ? "pixel" : "mm");
+                   raster.high, !observation->stream.ct.has_size ? "pixel" : "mm");
   sino_canvas_text(canvas, side - 8, top + side + 17, 13, 1, "centre %g", plan->fbp.grid.center);
   cairo_surface_flush(cairo_get_target(canvas));
   return canvas;

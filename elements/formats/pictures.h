@@ -9,7 +9,7 @@ enum { SINO_PREVIEW_WIDTH = 720, SINO_PREVIEW_HEIGHT = 768 };
 
 /* The detector row whose slice is previewed. */
 static inline size_t sino_preview_row(const SinoObservation *observation) {
-  return (size_t)observation->stream.ct.rows / 2;
+  return (size_t)observation->stream.ct.scanner.rows / 2;
 }
 
 /* That slice, in a grey window of its own, made from `views` views from `first_view`. */

@@ -24,6 +24,8 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
     link->bad_id = id;
   else if (link->bad_id == id)
     link->bad_id = 0;
+  if (link->job && (link->options->specs[id - 1].owners & SINO_IS_LIVE))
+    sino_job_set_live(link->job, (SinoSetting)(id - 1), link->options->at[id - 1].value);
   GST_OBJECT_UNLOCK(object);
 }
 
@@ -39,7 +41,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 }
 
 static void install_properties(GObjectClass *klass, unsigned owner) {
-  const GParamFlags flags = G_PARAM_READWRITE | GST_PARAM_MUTABLE_READY;
+
   g_autoptr(SinoOptions) options = sino_settings_new();
   klass->set_property = set_property;
   klass->get_property = get_property;
@@ -47,6 +49,8 @@ static void install_properties(GObjectClass *klass, unsigned owner) {
     const SinoOptionSpec *spec = &options->specs[i];
     if (!(spec->owners & owner))
       continue;
+    GParamFlags flags = G_PARAM_READWRITE | (spec->owners & SINO_IS_LIVE ? GST_PARAM_MUTABLE_PLAYING
+                                                                         : GST_PARAM_MUTABLE_READY);
     g_autofree char *blurb = g_strdup_printf("%s: %s", spec->hint ? spec->hint : "", spec->help);
     g_object_class_install_property(
         klass, i + 1,
@@ -85,16 +89,22 @@ gboolean sino_element_register(GstPlugin *plugin, GType parent, const GTypeInfo 
                               known ? known : g_type_register_static(parent, name, &with_data, 0));
 }
 
-void sino_link_reset(SinoLink *link) {
+static void forget_job(SinoLink *link) {
   g_clear_pointer(&link->observation, sino_observation_unref);
   g_clear_pointer(&link->job, sino_job_unref);
   gst_clear_object(&link->allocator);
+}
+
+void sino_link_reset(SinoLink *link) {
+  GST_OBJECT_LOCK(link->element); /* a live property may be set meanwhile */
+  forget_job(link);
+  GST_OBJECT_UNLOCK(link->element);
   memset(link->state, 0, link->info->state_bytes);
 }
 
 static void free_link(gpointer data) {
   SinoLink *link = data;
-  sino_link_reset(link);
+  forget_job(link);
   sino_options_free(link->options);
   g_free(link->state);
   g_free(link);
@@ -118,10 +128,10 @@ bool sino_link_check(SinoLink *link) {
 }
 
 static void join(SinoLink *link, SinoJob *job, GstAllocator *allocator) {
-  g_clear_pointer(&link->job, sino_job_unref);
-  link->job = sino_job_ref(job);
   gst_object_replace((GstObject **)&link->allocator, GST_OBJECT(allocator));
   GST_OBJECT_LOCK(link->element);
+  g_clear_pointer(&link->job, sino_job_unref);
+  link->job = sino_job_ref(job);
   sino_job_join(job, link->info->name, link->info->owner, link->options);
   GST_OBJECT_UNLOCK(link->element);
 }

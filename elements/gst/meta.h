@@ -36,10 +36,15 @@ typedef struct {
   GBytes *near_misses; /* as JSON lines */
 
   SinoFrameKind frame_kind;
-  GArray *angles_rad; /* of doubles, one for each view */
-  float scale;        /* by which attenuation was multiplied */
-  bool is_complete;   /* the window is full, or the stream has ended */
-  size_t first_slice, slices;
+  size_t pass;      /* of the plan. Views count from 0 in each, and darks and flats come again */
+  GArray *shots;    /* of SinoShot, one for each view */
+  float scale;      /* by which attenuation was multiplied */
+  bool is_complete; /* the window is full, or the stream has ended */
+  double center;    /* of a window or a volume, as a column of the whole detector */
+
+  SinoGrid grid;              /* of the whole volume */
+  size_t first_slice, slices; /* in this buffer. A volume's slabs come in order */
+  double seen_radius;         /* voxels further from the axis were not seen from all sides */
 } SinoTag;
 
 /* Attaches a copy of `tag`, with references of its own. */

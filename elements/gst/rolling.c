@@ -114,7 +114,7 @@ bool sino_window_gather(SinoStage *stage, const SinoTag *window, size_t dm_index
 bool sino_window_views(SinoStage *stage, const SinoTag *window, SinoFbp *fbp, float *scale,
                        SinoError *error) {
   const SinoCtStream *ct = &stage->observation->stream.ct;
-  double pixel_mm = stage->plan->ct.pixel_mm;
+
   g_autofree const SinoHalf **frames = g_new(const SinoHalf *, window->count);
   g_autofree double *angles_rad = g_new(double, window->count);
   for (guint i = 0; i < gst_buffer_list_length(window->window); i++) {
@@ -124,10 +124,11 @@ bool sino_window_views(SinoStage *stage, const SinoTag *window, SinoFbp *fbp, fl
       return false;
     for (size_t view = 0; view < span.count; view++) {
       frames[span.place + view] =
-          block + (span.skip + view) * (size_t)ct->rows * (size_t)ct->columns;
-      angles_rad[span.place + view] = g_array_index(span.tag->angles_rad, double, span.skip + view);
+          block + (span.skip + view) * (size_t)ct->scanner.rows * (size_t)ct->scanner.columns;
+      angles_rad[span.place + view] =
+          g_array_index(span.tag->shots, SinoShot, span.skip + view).angle_rad;
     }
-    *scale = (float)(1 / (span.tag->scale * (isnan(pixel_mm) ? 1 : pixel_mm)));
+    *scale = (float)(1 / (span.tag->scale * ct->scanner.pixel));
   }
   return sino_fbp_set_views(fbp, frames, angles_rad, window->count, error);
 }

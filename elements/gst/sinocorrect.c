@@ -38,7 +38,7 @@ static bool check_usable(SinoStage *stage, size_t pixels, SinoError *error) {
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   const SinoCtStream *ct = &stage->observation->stream.ct;
-  size_t pixels = (size_t)ct->rows * (size_t)ct->columns;
+  size_t pixels = sino_sampling_pixels(sino_ct_pass(&stage->plan->ct, tag->pass)->sampling);
   if (!state->correct) {
     state->scale = ct->is_attenuation ? scale_for(buffer, ct->pixel_type) : 1;
     SinoCorrectSettings settings = {pixels, ct->pixel_type, ct->is_attenuation, state->scale,
@@ -86,7 +86,7 @@ static void end(SinoStage *stage) {
 const SinoStageType sino_correct_type = {
     .info = {"sinocorrect", "Flat and dark correction", "Filter",
              "Turns detector frames into half-float attenuation", SINO_CAPS_FRAMES,
-             SINO_CAPS_ATTENUATION, 0, sizeof(State)},
+             SINO_CAPS_ATTENUATION, SINO_OF_CORRECT, sizeof(State)},
     .is_urgent = true,
     .process = process,
     .drain = drain,

@@ -25,8 +25,8 @@ static bool read_block(SinoLink *link, void *block, size_t *bytes, SinoTag *tag,
     sino_job_add(link->job, SINO_COUNTED_LOST, (int64_t)sino_ct_lost(state->reader));
   *tag = (SinoTag){.first = frames.first, .count = frames.count, .frame_kind = frames.kind};
   if (frames.count && frames.kind == SINO_FRAME_VIEW)
-    tag->angles_rad = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(double)),
-                                          frames.angles_rad, (guint)frames.count);
+    tag->shots = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(SinoShot)), frames.shots,
+                                     (guint)frames.count);
   *bytes = frames.count * (plan->block_bytes / plan->block);
   return true;
 }

@@ -8,6 +8,7 @@
 #include "job/tracker.h"
 
 #include <glib/gstdio.h>
+#include <math.h>
 
 typedef struct {
   SinoResults *results;
@@ -72,8 +73,9 @@ static bool write_slab(SinoLink *link, const float *slices, const SinoTag *tag, 
   if (tag->first_slice == 0) {
     g_autofree char *path = sino_results_path(state->results, "volume.tif");
     g_clear_pointer(&state->volume, sino_volume_free);
-    state->volume = sino_volume_create(path, size, (size_t)observation->stream.ct.rows,
-                                       plan->pixel_mm * plan->fbp.grid.voxel_pixels, error);
+    state->volume =
+        sino_volume_create(path, size, (size_t)observation->stream.ct.scanner.rows,
+                           observation->stream.ct.has_size ? plan->grid.voxel : NAN, error);
   }
   for (size_t i = 0; i < tag->slices; i++) {
     const float *slice = slices + i * size * size;
@@ -119,7 +121,8 @@ static void stop(SinoLink *link) {
 const SinoSinkType sino_filesink_type = {
     .info = {"sinofilesink", "Results folder", "Sink/File",
              "Writes detections or a volume, pictures and a summary",
-             SINO_CAPS_DETECTIONS "; " SINO_CAPS_VOLUME, NULL, SINO_OF_FILE_SINK, sizeof(State)},
+             SINO_CAPS_DETECTIONS "; " SINO_CAPS_VOLUME, NULL, SINO_OF_FILE_SINK | SINO_OF_CT_FILES,
+             sizeof(State)},
     .start = start,
     .begin = begin,
     .render = render,

@@ -106,8 +106,8 @@ static void end(SinoStage *stage) {
 
 const SinoStageType sino_preview_type = {
     .info = {"sinopreview", "CT preview", "Filter/Converter/Video",
-             "Shows the middle slice of each window as video", SINO_CAPS_PROJECTIONS, VIDEO_CAPS, 0,
-             sizeof(State)},
+             "Shows the middle slice of each window as video", SINO_CAPS_PROJECTIONS, VIDEO_CAPS,
+             SINO_OF_PREVIEW, sizeof(State)},
     .begin = begin,
     .process = process,
     .end = end,

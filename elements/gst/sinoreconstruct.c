@@ -33,8 +33,14 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
   (void)buffer;
   if (!tag->is_complete)
     return true;
-  size_t rows = (size_t)stage->observation->stream.ct.rows;
-  SinoTag slab = {.first = tag->first, .count = tag->count};
+  size_t rows = (size_t)stage->observation->stream.ct.scanner.rows;
+  SinoTag slab = {.first = tag->first,
+                  .count = tag->count,
+                  .grid = stage->plan->ct.grid,
+                  .center = stage->plan->ct.scanner.center};
+  double wide = 0;
+  sino_reach(&stage->plan->ct.scanner, sino_ct_pass(&stage->plan->ct, 0)->sampling,
+             &slab.seen_radius, &wide);
   for (; slab.first_slice < rows; slab.first_slice += slab.slices) {
     slab.slices = MIN(stage->plan->ct.fbp.max_slices, rows - slab.first_slice);
     if (!give_slab(stage, tag, &slab, error))

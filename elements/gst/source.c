@@ -148,7 +148,7 @@ static bool read_block(Source *self, GstBuffer **result, GPtrArray *warnings, Si
 
   gst_buffer_set_size(buffer, (gssize)bytes);
   sino_buffer_set_tag(buffer, &tag);
-  g_clear_pointer(&tag.angles_rad, g_array_unref);
+  g_clear_pointer(&tag.shots, g_array_unref);
   if (tag.frame_kind == SINO_FRAME_VIEW) {
     GST_BUFFER_PTS(buffer) = (GstClockTime)((double)tag.first * plan->seconds_each * GST_SECOND);
     GST_BUFFER_DURATION(buffer) =

@@ -10,9 +10,10 @@ struct SinoJob {
   SinoDevice *device;
   gint64 started_us;
   atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
+  _Atomic double live[SINO_SETTING_COUNT];
   GMutex lock; /* guards the rest */
   SinoObservation *observation;
-  JsonObject *seconds, *notes;
+  JsonObject *seconds, *notes, *measures;
   GPtrArray *warnings;
   SinoError failure;
 };
@@ -20,6 +21,8 @@ struct SinoJob {
 static void clear_observation(gpointer data) {
   SinoObservation *observation = data;
   g_free(observation->id);
+  if (observation->stream.kind == SINO_JOB_CT)
+    g_clear_pointer(&observation->stream.ct.shots, g_array_unref);
   sino_plan_clear(&observation->plan);
 }
 
@@ -37,6 +40,9 @@ SinoJob *sino_job_new(void) {
   job->started_us = g_get_monotonic_time();
   job->seconds = json_object_new();
   job->notes = json_object_new();
+  job->measures = json_object_new();
+  for (size_t i = 0; i < SINO_SETTING_COUNT; i++)
+    job->live[i] = job->settings->at[i].value;
   job->warnings = g_ptr_array_new_with_free_func(g_free);
   g_mutex_init(&job->lock);
   return job;
@@ -49,6 +55,7 @@ static void clear_job(gpointer data) {
   sino_device_close(job->device);
   json_object_unref(job->seconds);
   json_object_unref(job->notes);
+  json_object_unref(job->measures);
   g_ptr_array_unref(job->warnings);
   g_mutex_clear(&job->lock);
 }
@@ -65,8 +72,16 @@ SinoOptions *sino_job_settings(SinoJob *job) {
   return job->settings;
 }
 
+double sino_job_live(SinoJob *job, SinoSetting setting) {
+  return job->live[setting];
+}
+
+void sino_job_set_live(SinoJob *job, SinoSetting setting, double value) {
+  job->live[setting] = value;
+}
+
 void sino_job_join(SinoJob *job, const char *element, unsigned owner, const SinoOptions *options) {
-  unsigned again = owner & job->owners & ~(unsigned)SINO_OF_SINKS;
+  unsigned again = owner & job->owners & ~(unsigned)(SINO_OF_SINKS | SINO_OF_CT_FILES);
   for (size_t i = 0; i < options->count; i++)
     if ((options->specs[i].owners & again) &&
         g_strcmp0(options->at[i].text, job->settings->at[i].text) != 0)
@@ -76,6 +91,9 @@ void sino_job_join(SinoJob *job, const char *element, unsigned owner, const Sino
           element, options->specs[i].name);
   job->owners |= owner;
   sino_options_merge(job->settings, options);
+  for (size_t i = 0; i < options->count; i++)
+    if (options->at[i].given)
+      job->live[i] = options->at[i].value;
 }
 
 SinoObservation *sino_job_plan(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
@@ -94,6 +112,8 @@ SinoObservation *sino_job_plan(SinoJob *job, const SinoStream *stream, GPtrArray
   SinoObservation *observation = g_atomic_rc_box_new0(SinoObservation);
   observation->id = g_uuid_string_random();
   observation->stream = *stream;
+  if (stream->kind == SINO_JOB_CT && stream->ct.shots)
+    g_array_ref(stream->ct.shots);
   if (!sino_plan_make(&observation->plan, job->settings, stream, sino_device_info(job->device),
                       warnings, error)) {
     sino_observation_unref(observation);
@@ -106,6 +126,8 @@ void sino_job_enter(SinoJob *job, SinoObservation *observation) {
   g_mutex_lock(&job->lock);
   g_clear_pointer(&job->observation, sino_observation_unref);
   job->observation = sino_observation_ref(observation);
+  json_object_unref(job->measures);
+  job->measures = json_object_new();
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
     if (counter != SINO_COUNTED_DOWNLOADS)
       job->counters[counter] = 0;
@@ -159,6 +181,12 @@ void sino_job_note(SinoJob *job, const char *name, const char *text) {
   g_mutex_unlock(&job->lock);
 }
 
+void sino_job_measure(SinoJob *job, const char *name, double value) {
+  g_mutex_lock(&job->lock);
+  sino_json_number(job->measures, name, value);
+  g_mutex_unlock(&job->lock);
+}
+
 void sino_job_fail(SinoJob *job, const SinoError *error) {
   g_mutex_lock(&job->lock);
   if (job->failure.status == SINO_OK)
@@ -170,7 +198,8 @@ static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object
   static const char *const names[][SINO_COUNTER_COUNT] = {
       [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
                            NULL, "windows", "detections", "candidates_climbed"},
-      [SINO_JOB_CT] = {"views_in", "views_out", "views_lost", NULL, "pixels_clamped", "windows"}};
+      [SINO_JOB_CT] = {"views_in", "views_out", "views_lost", NULL, "pixels_clamped", "windows",
+                       "detections"}};
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
     if (names[kind][counter])
       sino_json_count(object, names[kind][counter], sino_job_counted(job, counter));
@@ -200,7 +229,8 @@ JsonObject *sino_job_summary(SinoJob *job) {
   sino_json_utc(summary, "utc");
   sino_json_text(summary, "backend", sino_backend_name(sino_device_info(job->device)->backend));
   if (stream->kind == SINO_JOB_CT)
-    sino_json_number(summary, "center", observation->plan.ct.fbp.grid.center);
+    sino_json_number(summary, "center", observation->plan.ct.scanner.center);
+  sino_json_copy_members(summary, job->measures);
   sino_json_text(summary, "error", job->failure.message);
   JsonArray *warnings = sino_json_array(summary, "warnings");
   for (guint i = 0; i < job->warnings->len; i++)

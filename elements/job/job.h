@@ -39,6 +39,10 @@ void sino_job_unref(SinoJob *job);
 /* These may change only before the first observation. */
 SinoOptions *sino_job_settings(SinoJob *job);
 
+/* The newest value of an option that is marked SINO_IS_LIVE. Any thread may change it. */
+double sino_job_live(SinoJob *job, SinoSetting setting);
+void sino_job_set_live(SinoJob *job, SinoSetting setting, double value);
+
 /* Adds the options of an element. Sinks use their own, but there is one plan for the rest: two
  * elements of one kind must agree, or the job will refuse to begin. */
 void sino_job_join(SinoJob *job, const char *element, unsigned owner, const SinoOptions *options);
@@ -64,6 +68,8 @@ void sino_job_add_time(SinoJob *job, const char *element, double seconds);
 void sino_job_add_warning(SinoJob *job, const char *warning);
 /* Records how something was done, such as which kernel ran. */
 void sino_job_note(SinoJob *job, const char *name, const char *text);
+/* Records a result of the observation, such as the centre, for the top of its summary. */
+void sino_job_measure(SinoJob *job, const char *name, double value);
 /* Keeps the first failure. */
 void sino_job_fail(SinoJob *job, const SinoError *error);
 

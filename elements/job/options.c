@@ -66,6 +66,11 @@ static const char *parse(const SinoOptionSpec *spec, const char *text, SinoOptio
     return sino_parse_number(text, number) && *number == floor(*number) ? NULL : "a whole number";
   case SINO_OPTION_NUMBER:
     return sino_parse_number(text, number) ? NULL : "a number";
+  case SINO_OPTION_AUTO_NUMBER:
+    *number = NAN;
+    return g_ascii_strcasecmp(text, "auto") == 0 || sino_parse_number(text, number)
+               ? NULL
+               : "a number, or auto";
   case SINO_OPTION_DURATION:
     return sino_parse_duration(text, number) ? NULL : "a duration such as 90, 30m or 1.5h";
   case SINO_OPTION_BYTES:

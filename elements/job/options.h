@@ -11,6 +11,7 @@ typedef enum {
   SINO_OPTION_CHOICE, /* one of the words in the hint, which | divides; its value is the index */
   SINO_OPTION_INTEGER,
   SINO_OPTION_NUMBER,
+  SINO_OPTION_AUTO_NUMBER, /* a number, or "auto", which is NaN */
   SINO_OPTION_DURATION,
   SINO_OPTION_BYTES,
   SINO_OPTION_ANGLE,      /* degrees, or D:M:S */

@@ -34,6 +34,7 @@ bool sino_plan_make(SinoPlan *plan, const SinoOptions *settings, const SinoStrea
 }
 
 void sino_plan_clear(SinoPlan *plan) {
+  g_clear_pointer(&plan->ct.passes, g_array_unref);
   g_clear_pointer(&plan->pulsar.dms, g_array_unref);
   g_clear_pointer(&plan->pulsar.zaps, g_array_unref);
   g_clear_pointer(&plan->pulsar.ladder, sino_ladder_unref);
@@ -43,7 +44,7 @@ void sino_plan_describe(const SinoPlan *plan, const SinoStream *stream, JsonObje
   if (stream->kind == SINO_JOB_PULSAR)
     sino_plan_describe_pulsar(plan, object);
   else
-    sino_plan_describe_ct(plan, object);
+    sino_plan_describe_ct(plan, &stream->ct, object);
   sino_json_count(object, "memory_bytes", plan->budget_bytes);
   sino_json_count(object, "planned_bytes", plan->memory_bytes);
 }

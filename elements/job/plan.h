@@ -20,15 +20,31 @@ typedef struct {
   size_t dps_bytes;        /* enough for any rung of any window */
 } SinoPulsarPlan;
 
+/* One reading of a scan. A volume whose views do not fit is made in several. */
 typedef struct {
+  SinoSampling sampling;    /* what sinocorrect gives. The source gives those rows, whole */
+  double low_rad, high_rad; /* the source leaves out the views of other angles */
+  int first_slice, slices;  /* that it makes; none in a pass that only finds the centre */
+} SinoCtPass;
+
+typedef struct {
+  SinoScanner scanner;   /* its centre is NaN if it is to be found */
+  SinoGrid grid;         /* of the volume. On a helical stream, each window has its own first_z */
+  GArray *passes;        /* of SinoCtPass. All have the same columns and binning */
+  int most_rows;         /* of any pass's sampling */
+  double paganin_pixels; /* the phase filter's length in sinocorrect's pixels, or 0 */
+  int detect_bin;        /* voxels along each side that sinodetect takes as one; 0 without it */
   SinoFbpShape fbp;
-  double pixel_mm; /* NaN if unknown */
 } SinoCtPlan;
+
+static inline const SinoCtPass *sino_ct_pass(const SinoCtPlan *plan, size_t index) {
+  return &g_array_index(plan->passes, SinoCtPass, index);
+}
 
 /* Lengths are in spectra or in views. */
 typedef struct {
   size_t block, window, hop;
-  size_t block_bytes;  /* as the source reads it */
+  size_t block_bytes;  /* as the source reads it, at most */
   double seconds_each; /* of real time */
   size_t memory_bytes, budget_bytes;
   SinoPulsarPlan pulsar;
@@ -55,7 +71,7 @@ bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStr
 bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
                   GPtrArray *warnings, SinoError *error);
 void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object);
-void sino_plan_describe_ct(const SinoPlan *plan, JsonObject *object);
+void sino_plan_describe_ct(const SinoPlan *plan, const SinoCtStream *ct, JsonObject *object);
 
 /* Sets the window and hop from what was asked, which is 0 where nothing was. `length` is 0 for a
  * stream with no known end. */

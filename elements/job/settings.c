@@ -2,11 +2,14 @@
 
 enum {
   RADIO_HEADER = SINO_OF_RADIO_SOURCE | SINO_OF_INFO_COMMAND,
-  CT_HEADER = SINO_OF_CT_SOURCE | SINO_OF_INFO_COMMAND,
+  CT_FILE = SINO_OF_CT_SOURCE | SINO_OF_INFO_COMMAND,
+  CT_HEADER = CT_FILE | SINO_OF_CAMERA,
+  SLICE_PLACE = SINO_OF_PREVIEW | SINO_OF_CT_FILES | SINO_IS_LIVE,
 };
 
 static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
-    [SINO_SET_INPUT] = {"input", SINO_OF_SOURCES, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+    [SINO_SET_INPUT] = {"input", SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE, SINO_OPTION_TEXT, "FILE",
+                        NULL, 0, 0,
                         "The file to read. Radio files may be several, divided by commas, or - for "
                         "standard input"},
     [SINO_SET_OUT] = {"out", SINO_OF_FILE_SINK, SINO_OPTION_TEXT, "DIR", "sinoflow-results", 0, 0,
@@ -20,8 +23,8 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
     [SINO_SET_MEMORY] = {"memory", SINO_OF_SOURCES | SINO_OF_DRAW_SOURCE, SINO_OPTION_BYTES, "SIZE",
                          NULL, 0x1p20, 0x1p50,
                          "The most that the plan may take (default: half of the device's)"},
-    [SINO_SET_PACE] = {"pace", SINO_OF_SOURCES, SINO_OPTION_NUMBER, "X", NULL, 1e-3, 1e9,
-                       "Read at X times real time (default: as fast as possible)"},
+    [SINO_SET_PACE] = {"pace", SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE, SINO_OPTION_NUMBER, "X",
+                       NULL, 1e-3, 1e9, "Read at X times real time (default: as fast as possible)"},
 
     [SINO_SET_PLAN] = {"plan", SINO_OF_JOB_COMMANDS, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                        "Print the plan, its cost and its memory, and stop"},
@@ -100,23 +103,29 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
     [SINO_SET_DEC] = {"dec", RADIO_HEADER, SINO_OPTION_ANGLE, "D:M:S", NULL, -90, 90,
                       "Header: J2000 declination"},
 
-    [SINO_SET_CENTER] =
-        {"center", SINO_OF_RECONSTRUCT, SINO_OPTION_NUMBER, "COLUMN", NULL, -1e5, 1e5,
-         "The axis's column, from 0 at the first pixel's centre (default: the middle)"},
-    [SINO_SET_SIZE] = {"size", SINO_OF_RECONSTRUCT, SINO_OPTION_INTEGER, "N", NULL, 1, 16384,
-                       "Voxels along a slice's side (default: enough for the detector's width)"},
-    [SINO_SET_PIXEL] = {"pixel", SINO_OF_RECONSTRUCT, SINO_OPTION_NUMBER, "MM", NULL, 1e-9, 1e3,
+    [SINO_SET_GEOMETRY] =
+        {"geometry", CT_HEADER, SINO_OPTION_CHOICE, "parallel|cone|helical", NULL, 0, 0,
+         "The beam. A fan is a cone of one row (default: the file's, or what other options imply)"},
+    [SINO_SET_VECTORS] =
+        {"vectors", CT_HEADER, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+         "Twelve numbers for each view: source, detector centre, column step and row step"},
+    [SINO_SET_SOURCE_AXIS] = {"source-axis", CT_HEADER, SINO_OPTION_NUMBER, "MM", NULL, 1e-6, 1e9,
+                              "From the source to the axis"},
+    [SINO_SET_SOURCE_DETECTOR] = {"source-detector", CT_HEADER, SINO_OPTION_NUMBER, "MM", NULL,
+                                  1e-6, 1e9, "From the source to the detector"},
+    [SINO_SET_PIXEL] = {"pixel", CT_HEADER, SINO_OPTION_NUMBER, "MM", NULL, 1e-9, 1e3,
                         "A detector pixel's size. With it, values are per mm and not per pixel"},
-    [SINO_SET_VOXEL] = {"voxel", SINO_OF_RECONSTRUCT, SINO_OPTION_NUMBER, "MM", NULL, 1e-9, 1e3,
-                        "A voxel's side within a slice (default: the pixel's)"},
-    [SINO_SET_WINDOW_VIEWS] = {"window", SINO_OF_WINDOW, SINO_OPTION_INTEGER, "VIEWS", NULL, 1,
-                               32768, "How many views make a volume (default: a whole file)"},
-    [SINO_SET_HOP_VIEWS] = {"hop", SINO_OF_WINDOW, SINO_OPTION_INTEGER, "VIEWS", NULL, 1, 1e9,
-                            "The views between updates (default: an eighth of the window)"},
+    [SINO_SET_PITCH] = {"pitch", CT_HEADER, SINO_OPTION_NUMBER, "P", NULL, -4, 4,
+                        "The source's rise in a turn, over the detector's height at the axis"},
+    [SINO_SET_TILT] =
+        {"tilt", CT_HEADER, SINO_OPTION_NUMBER, "DEG", NULL, -45, 45,
+         "The axis's lean on the detector, positive if its column grows with the row"},
+    [SINO_SET_CENTER_ROW] = {"center-row", CT_HEADER, SINO_OPTION_NUMBER, "ROW", NULL, -1e5, 1e5,
+                             "The row of the central ray (default: the middle)"},
     [SINO_SET_ANGLES] = {"angles", CT_HEADER, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
                          "A text file with each view's angle in degrees"},
     [SINO_SET_ANGLE_STEP] = {"angle-step", CT_HEADER, SINO_OPTION_NUMBER, "DEG", NULL, -360, 360,
-                             "The turn from one view to the next"},
+                             "The turn from one frame number to the next"},
     [SINO_SET_ANGLE_START] = {"angle-start", CT_HEADER, SINO_OPTION_NUMBER, "DEG", "0", -1e6, 1e6,
                               "The first view's angle, with angle-step"},
     [SINO_SET_VALUES] = {"values", CT_HEADER, SINO_OPTION_CHOICE, "counts|attenuation", "counts", 0,
@@ -125,10 +134,74 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                        "Flat frames in another file, or the counts of an open pixel"},
     [SINO_SET_DARK] = {"dark", CT_HEADER, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
                        "Dark frames in another file"},
-    [SINO_SET_FRAME_RATE] = {"frame-rate", SINO_OF_CT_SOURCE, SINO_OPTION_NUMBER, "HZ", "100", 1e-3,
-                             1e7, "Views in a second of real time, for pace"},
+    [SINO_SET_FRAME_RATE] = {"frame-rate", SINO_OF_CT_SOURCE | SINO_OF_CAMERA, SINO_OPTION_NUMBER,
+                             "HZ", "100", 1e-3, 1e7, "Views in a second of real time, for pace"},
+    [SINO_SET_FOLLOW] = {"follow", SINO_OF_CT_SOURCE, SINO_OPTION_FLAG, NULL, "false", 0, 0,
+                         "Read a folder's frames as the scanner writes them"},
+
+    [SINO_SET_BIN] = {"bin", SINO_OF_CORRECT, SINO_OPTION_INTEGER, "N", "1", 1, 64,
+                      "Average N by N pixels into one"},
+    [SINO_SET_CROP] =
+        {"crop", SINO_OF_CORRECT, SINO_OPTION_TEXT, "ROWS,COLUMNS", NULL, 0, 0,
+         "Keep these pixels, as TOP:END,LEFT:END. The ends are left out, and any number may be"},
+    [SINO_SET_DEAD_PIXELS] = {"dead-pixels", SINO_OF_CORRECT, SINO_OPTION_CHOICE, "off|on", "on", 0,
+                              0, "Fill in dead pixels from their neighbours"},
+    [SINO_SET_ZINGERS] = {"zingers", SINO_OF_CORRECT, SINO_OPTION_CHOICE, "off|on", "on", 0, 0,
+                          "Remove the bright spots of stray photons"},
+    [SINO_SET_PAGANIN] =
+        {"paganin", SINO_OF_CORRECT, SINO_OPTION_NUMBER, "RATIO", NULL, 1e-3, 1e6,
+         "Retrieve phase for this delta over beta. Needs energy, distance and pixel"},
+    [SINO_SET_ENERGY] = {"energy", SINO_OF_CORRECT, SINO_OPTION_NUMBER, "KEV", NULL, 1e-2, 1e4,
+                         "The photons' energy"},
+    [SINO_SET_DISTANCE] = {"distance", SINO_OF_CORRECT, SINO_OPTION_NUMBER, "MM", NULL, 1e-6, 1e6,
+                           "From the sample to the detector (default: a cone's)"},
+
+    [SINO_SET_CENTER] =
+        {"center", SINO_OF_WINDOW | SINO_IS_LIVE, SINO_OPTION_AUTO_NUMBER, "auto|COLUMN", "auto",
+         -1e5, 1e5, "The axis's column on the whole detector, from 0 at the first pixel's centre"},
+    [SINO_SET_RINGS] = {"rings", SINO_OF_WINDOW, SINO_OPTION_FLAG, NULL, "false", 0, 0,
+                        "Suppress rings"},
+    [SINO_SET_WINDOW_VIEWS] =
+        {"window", SINO_OF_WINDOW, SINO_OPTION_INTEGER, "VIEWS", NULL, 1, 32768,
+         "How many views make a volume (default: a whole scan. A stream must give it)"},
+    [SINO_SET_HOP_VIEWS] = {"hop", SINO_OF_WINDOW, SINO_OPTION_INTEGER, "VIEWS", NULL, 1, 1e9,
+                            "The views between updates (default: an eighth of the window)"},
+
+    [SINO_SET_SIZE] = {"size", SINO_OF_RECONSTRUCT, SINO_OPTION_INTEGER, "N", NULL, 1, 16384,
+                       "Voxels along a slice's side (default: enough for the detector's width)"},
+    [SINO_SET_SLICES] =
+        {"slices", SINO_OF_RECONSTRUCT, SINO_OPTION_INTEGER, "N", NULL, 1, 1e6,
+         "Slices about the middle (default: the detector's height, or a helix's length)"},
+    [SINO_SET_VOXEL] = {"voxel", SINO_OF_RECONSTRUCT, SINO_OPTION_NUMBER, "MM", NULL, 1e-9, 1e3,
+                        "A voxel's side (default: a pixel's, seen at the axis)"},
+    [SINO_SET_METHOD] = {"method", SINO_OF_RECONSTRUCT, SINO_OPTION_CHOICE, "fbp|sart", "fbp", 0, 0,
+                         "Filtered backprojection, or iteration with total variation"},
+    [SINO_SET_FILTER] = {"filter", SINO_OF_RECONSTRUCT, SINO_OPTION_CHOICE,
+                         "ramp|shepp-logan|cosine|hamming|hann|parzen", "ramp", 0, 0,
+                         "The window on the ramp filter, from the sharpest to the smoothest"},
+    [SINO_SET_ITERATIONS] = {"iterations", SINO_OF_RECONSTRUCT, SINO_OPTION_INTEGER, "N", "20", 1,
+                             1e5, "SART's passes over the views of each window"},
+    [SINO_SET_TV] =
+        {"tv", SINO_OF_RECONSTRUCT, SINO_OPTION_NUMBER, "WEIGHT", "1", 0, 1e3,
+         "Total variation's weight, where 1 suits the noise that is found. 0 turns it off"},
+
+    [SINO_SET_SLICE] = {"slice", SLICE_PLACE, SINO_OPTION_AUTO_NUMBER, "auto|N", "auto", 0, 1e6,
+                        "The slice to preview (default: the middle)"},
+    [SINO_SET_SLICE_ROW] = {"slice-row", SLICE_PLACE, SINO_OPTION_AUTO_NUMBER, "auto|N", "auto", 0,
+                            1e6, "The row of voxels to preview through all slices"},
+    [SINO_SET_SLICE_COLUMN] = {"slice-column", SLICE_PLACE, SINO_OPTION_AUTO_NUMBER, "auto|N",
+                               "auto", 0, 1e6,
+                               "The column of voxels to preview through all slices"},
     [SINO_SET_DISPLAY] = {"display", SINO_OF_CT_COMMAND, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                           "Show the preview on this machine's screen"},
+
+    [SINO_SET_DETECT] = {"detect", SINO_OF_DETECT, SINO_OPTION_TEXT, "void,inclusion,change", NULL,
+                         0, 0, "The kinds of defect to report"},
+
+    [SINO_SET_FORMAT] = {"format", SINO_OF_CT_FILES, SINO_OPTION_CHOICE, "tiff|hdf5|nrrd", "tiff",
+                         0, 0, "The volume's file format"},
+    [SINO_SET_SAVE_EVERY] = {"save-every", SINO_OF_CT_FILES, SINO_OPTION_INTEGER, "N", NULL, 1, 1e9,
+                             "Keep every Nth window's volume, as a time series"},
 
     [SINO_SET_CASE] = {"case", SINO_OF_DRAW_SOURCE, SINO_OPTION_CHOICE, "narrow|wide", "narrow", 0,
                        0, "The defaults: one orbit of 47 Tuc R, or of J0737-3039A made circular"},

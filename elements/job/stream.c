@@ -43,8 +43,8 @@ void sino_radio_describe_pointing(const SinoRadioStream *radio, JsonObject *obje
 
 static void describe_ct(const SinoCtStream *ct, JsonObject *object) {
   sino_json_count(object, "views", ct->views);
-  sino_json_count(object, "rows", (uint64_t)ct->rows);
-  sino_json_count(object, "columns", (uint64_t)ct->columns);
+  sino_json_count(object, "rows", (uint64_t)ct->scanner.rows);
+  sino_json_count(object, "columns", (uint64_t)ct->scanner.columns);
   sino_json_count(object, "flats", ct->flats);
   sino_json_count(object, "darks", ct->darks);
   sino_json_number(object, "angle_span_deg", ct->angle_span_deg);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ct/correct.h"
+#include "ct/geometry.h"
 #include "job/json.h"
 #include "job/settings.h"
 #include "job/values.h"
@@ -27,12 +28,18 @@ typedef struct {
 } SinoRadioStream;
 
 typedef struct {
-  int rows, columns;
-  size_t views, flats, darks;
-  SinoPixelType pixel_type;
+  SinoScanner scanner; /* its centre is NaN unless the header or the poses give one */
+  bool has_size;       /* lengths are in mm, and not in pixels */
+  bool is_live;        /* it comes as it is made, and cannot be read twice */
+  size_t views;        /* that are expected, or 0 for a stream with no known end */
+  size_t flats, darks;
+  GArray *shots; /* of SinoShot, one for each expected view; or NULL. Counted by references */
+  double angle_step_rad; /* where there are no shots; NaN if no angles are known at all */
   double angle_span_deg;
+  SinoPixelType pixel_type;
   bool is_attenuation;
-  double flat_counts; /* stands for flat frames, or 0 */
+  double flat_counts;             /* stands for flat frames, or 0 */
+  double energy_kev, distance_mm; /* for phase retrieval */
 } SinoCtStream;
 
 typedef struct {

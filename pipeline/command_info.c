@@ -1,33 +1,35 @@
 #include "arguments.h"
 #include "commands.h"
-#include "formats/dxchange.h"
+#include "formats/nikon.h"
+#include "formats/scan.h"
 #include "formats/sequence.h"
 
 /* Standard input can be read only once, and only a radio stream comes that way. */
 static bool is_scan(const char *path, bool *scan, SinoError *error) {
-  *scan = false;
-  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+  *scan = g_file_test(path, G_FILE_TEST_IS_DIR) || sino_nikon_is_header(path) ||
+          g_str_has_prefix(path, SINO_CAMERA_PREFIX);
+  if (*scan || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
     return true;
   g_autoptr(SinoInput) input = sino_input_open(path, NULL, error);
   SinoFileKind kind = SINO_FILE_OTHER;
   const char *what = NULL;
   if (!input || !sino_input_identify(input, &kind, &what, error))
     return false;
-  *scan =
-      kind == SINO_FILE_HDF5 || g_str_has_suffix(path, ".h5") || g_str_has_suffix(path, ".hdf5");
+  *scan = kind == SINO_FILE_HDF5 || kind == SINO_FILE_TIFF ||
+          g_regex_match_simple("\\.(h5|hdf5?|nxs?)$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
   return true;
 }
 
 static void print_member(JsonObject *object, const char *name, JsonNode *node, gpointer unused) {
   (void)object, (void)unused;
   if (JSON_NODE_HOLDS_NULL(node))
-    g_print("%-16sunknown\n", name);
+    g_print("%-20sunknown\n", name);
   else if (json_node_get_value_type(node) == G_TYPE_STRING)
-    g_print("%-16s%s\n", name, json_node_get_string(node));
+    g_print("%-20s%s\n", name, json_node_get_string(node));
   else if (json_node_get_value_type(node) == G_TYPE_BOOLEAN)
-    g_print("%-16s%s\n", name, json_node_get_boolean(node) ? "yes" : "no");
+    g_print("%-20s%s\n", name, json_node_get_boolean(node) ? "yes" : "no");
   else
-    g_print("%-16s%.15g\n", name, json_node_get_double(node));
+    g_print("%-20s%.15g\n", name, json_node_get_double(node));
 }
 
 static void print_stream(const SinoStream *stream, bool as_json) {

@@ -75,8 +75,11 @@ bool sino_command_pulsar(char **argv, SinoError *error) {
 }
 
 bool sino_command_ct(char **argv, SinoError *error) {
-  return run_from_flags(argv, SINO_JOB_CT, "Reconstructs a parallel-beam scan in DXchange HDF5.",
-                        error);
+  return run_from_flags(
+      argv, SINO_JOB_CT,
+      "Reconstructs a parallel, cone or helical scan. INPUT is a DXchange, NXtomo, TIFF or Nikon\n"
+      ".xtekct file, a folder of TIFF files, or gst:PIPELINE for a camera.",
+      error);
 }
 
 bool sino_command_run(char **argv, SinoError *error) {

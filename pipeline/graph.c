@@ -1,5 +1,5 @@
 #include "graph.h"
-#include "job/plan.h"
+#include "formats/scan.h"
 
 #include <dlfcn.h>
 #include <math.h>
@@ -47,14 +47,45 @@ static char *describe_pulsar(const SinoOptions *settings) {
                                  : "sinofilesink");
 }
 
+/* The camera's part of the graph, or NULL for any other input. */
+static char *describe_camera(const SinoOptions *settings) {
+  const char *input = settings->at[SINO_SET_INPUT].text;
+  if (!input || !g_str_has_prefix(input, SINO_CAMERA_PREFIX))
+    return NULL;
+  return g_strdup_printf("%s ! sinocamera name=source", input + strlen(SINO_CAMERA_PREFIX));
+}
+
+/* That part is tried alone, so that its faults are known for the user's. */
+static bool check_camera(const SinoOptions *settings, SinoError *error) {
+  g_autofree char *text = describe_camera(settings);
+  g_autoptr(GError) why = NULL;
+  GstElement *part =
+      text ? gst_parse_launch_full(text, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &why) : NULL;
+  if (part)
+    gst_object_unref(gst_object_ref_sink(part));
+  return !why ||
+         SINO_REFUSE(error, "%.200s: %.300s. %s", settings->at[SINO_SET_INPUT].text, why->message,
+                     why->code == GST_PARSE_ERROR_LINK
+                         ? SINO_CAMERA_ADVICE
+                         : "Write the pipeline as for gst-launch-1.0, without a sink.");
+}
+
+/* What a CT graph starts with. */
+static char *describe_ct_source(const SinoOptions *settings) {
+  g_autofree char *camera = describe_camera(settings);
+  return camera ? g_strdup_printf("bin.( name=" SINO_CAMERA_BIN " %s ) source.", camera)
+                : g_strdup("sinoctsrc name=source");
+}
+
 static char *describe_ct(const SinoOptions *settings) {
   bool publish = settings->at[SINO_SET_PUBLISH].given,
        display = settings->at[SINO_SET_DISPLAY].value != 0;
+  g_autofree char *source = describe_ct_source(settings);
   GString *text = g_string_new(NULL);
   g_string_printf(text,
-                  "sinoctsrc name=source ! " QUEUE "%d ! sinocorrect ! sinowindow ! tee name=views "
+                  "%s ! " QUEUE "%d ! sinocorrect ! sinowindow ! tee name=views "
                   "views. ! " QUEUE "1 ! sinoreconstruct ! sinofilesink",
-                  SINO_QUEUED_BLOCKS);
+                  source, SINO_QUEUED_BLOCKS);
   if (publish || display)
     g_string_append(text, " views. ! " QUEUE "1 ! sinopreview ! tee name=video");
   if (publish)
@@ -82,7 +113,7 @@ static void set_properties(const GValue *item, gpointer data) {
 
 static GstElement *build(const char *text, const SinoOptions *settings, SinoError *error) {
   g_autoptr(GstPlugin) plugin = sino_load_plugin(error);
-  if (!plugin)
+  if (!plugin || !check_camera(settings, error))
     return NULL;
   g_autoptr(GError) why = NULL;
   GstElement *graph = gst_parse_launch_full(text, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &why);
@@ -93,7 +124,7 @@ static GstElement *build(const char *text, const SinoOptions *settings, SinoErro
                        : "");
     return NULL;
   }
-  g_autoptr(GstIterator) elements = gst_bin_iterate_elements(GST_BIN(graph));
+  g_autoptr(GstIterator) elements = gst_bin_iterate_recurse(GST_BIN(graph));
   gst_iterator_foreach(elements, set_properties, (gpointer)settings);
   return gst_object_ref_sink(graph);
 }

@@ -5,6 +5,12 @@
 
 #include <gst/gst.h>
 
+/* The bin that holds a camera's pipeline and its sinocamera. */
+#define SINO_CAMERA_BIN "sinoflow-camera"
+#define SINO_CAMERA_ADVICE                                                                         \
+  "It must give grey video: GRAY8, GRAY16_LE or GRAY16_BE. For colour, end it with ! "             \
+  "videoconvert."
+
 /* Starts GStreamer, and loads the plugin that was built or installed with this program. */
 GstPlugin *sino_load_plugin(SinoError *error);
 

@@ -1,5 +1,5 @@
 #include "plan_text.h"
-#include "formats/dxchange.h"
+#include "formats/scan.h"
 #include "formats/sequence.h"
 #include "job/job.h"
 
@@ -81,7 +81,8 @@ bool sino_print_plans(SinoJobKind kind, const SinoOptions *settings, SinoError *
       kind == SINO_JOB_CT ? NULL : sino_sequence_open(settings, NULL, warnings, error);
   SinoJob *job = sino_job_new();
   sino_options_merge(sino_job_settings(job), settings);
-  bool ok = files || (scan && print_plan(job, sino_ct_stream(scan), warnings, error));
+  bool ok = files || (scan && sino_ct_check(scan, error) &&
+                      print_plan(job, sino_ct_stream(scan), warnings, error));
   for (size_t i = 0; ok && files && sino_sequence_stream(files, i); i++) {
     g_print("%s", i ? "\n" : "");
     ok = print_plan(job, sino_sequence_stream(files, i), warnings, error);

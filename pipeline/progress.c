@@ -6,6 +6,7 @@
 
 enum { BAR_CELLS = 24 };
 #define READING_SHARE 0.15
+#define PATIENCE_S 2
 
 static bool drawn;
 
@@ -23,7 +24,8 @@ static double fraction_done(SinoJob *job, const SinoObservation *observation) {
   double read = (double)sino_job_counted(job, SINO_COUNTED_READ) / length;
   double worked =
       (double)sino_job_counted(job, SINO_COUNTED_PROGRESS) / SINO_WINDOW_PROGRESS / windows;
-  if (sino_job_settings(job)->at[SINO_SET_PACE].given)
+  if (sino_job_settings(job)->at[SINO_SET_PACE].given ||
+      (!pulsar && observation->stream.ct.is_live))
     return fmin(read, 0.99);
   return fmin(READING_SHARE * read + (1 - READING_SHARE) * worked, 1);
 }
@@ -40,9 +42,15 @@ static double observation_elapsed_s(const SinoObservation *observation, double e
 }
 
 void sino_progress_draw(SinoJob *job, double elapsed_s) {
-  SinoObservation *observation = isatty(STDERR_FILENO) ? sino_job_observation(job) : NULL;
-  if (!observation)
+  if (!isatty(STDERR_FILENO))
     return;
+  SinoObservation *observation = sino_job_observation(job);
+  if (!observation) {
+    if (elapsed_s > PATIENCE_S)
+      g_printerr("\rwaiting for the input\033[K");
+    drawn |= elapsed_s > PATIENCE_S;
+    return;
+  }
   elapsed_s = observation_elapsed_s(observation, elapsed_s);
   g_autoptr(GString) line = g_string_new(NULL);
   double done = fraction_done(job, observation),
@@ -59,6 +67,9 @@ void sino_progress_draw(SinoJob *job, double elapsed_s) {
                            (int)sino_job_counted(job, SINO_COUNTED_DETECTIONS));
   else
     g_string_append_printf(line, "%.0f views read, %.0f a second", read, read / elapsed_s);
+  uint64_t lost = sino_job_counted(job, SINO_COUNTED_LOST);
+  if (lost && observation->stream.kind == SINO_JOB_CT)
+    g_string_append_printf(line, ", %" G_GUINT64_FORMAT " lost", lost);
   sino_observation_unref(observation);
 
   struct winsize terminal = {0};

@@ -47,9 +47,29 @@ static gboolean on_tick(gpointer data) {
   return G_SOURCE_CONTINUE;
 }
 
+static bool is_from_camera(const Runner *runner, GstMessage *message) {
+  g_autoptr(GstElement) camera = gst_bin_get_by_name(GST_BIN(runner->graph), SINO_CAMERA_BIN);
+  return camera && gst_object_has_as_ancestor(GST_MESSAGE_SRC(message), GST_OBJECT(camera)) &&
+         !g_str_equal(GST_MESSAGE_SRC_NAME(message), "source");
+}
+
+/* A camera that never starts is bad input. If it fails later, what it gave is still saved. */
+static void on_camera_error(Runner *runner, GstMessage *message, const GError *why) {
+  if (runner->failure.status == SINO_OK)
+    sino_error_set(&runner->failure, runner->run->began ? SINO_ERROR_SYSTEM : SINO_ERROR_INPUT,
+                   "the camera's %s failed: %s%s", GST_MESSAGE_SRC_NAME(message), why->message,
+                   !runner->run->began && why->domain == GST_STREAM_ERROR ? " " SINO_CAMERA_ADVICE
+                                                                          : "");
+  gst_element_send_event(runner->graph, gst_event_new_eos());
+}
+
 static void on_error(Runner *runner, GstMessage *message) {
   g_autoptr(GError) why = NULL;
   gst_message_parse_error(message, &why, NULL);
+  if (is_from_camera(runner, message)) {
+    on_camera_error(runner, message, why);
+    return;
+  }
   bool bad_input = g_error_matches(why, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS);
   if (runner->failure.status == SINO_OK)
     sino_error_set(&runner->failure, bad_input ? SINO_ERROR_INPUT : SINO_ERROR_SYSTEM, "%s",

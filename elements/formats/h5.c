@@ -1,7 +1,14 @@
 #include "formats/h5.h"
 #include "formats/input.h"
 
-enum { MAX_SIDE = 1 << 15, MAX_NUMBERS = 1 << 24 };
+#include <math.h>
+
+#define SCAN_FORMATS "HDF5, TIFF or a Nikon .xtekct file."
+
+typedef struct {
+  SinoStack stack;
+  hid_t dataset;
+} Dataset;
 
 SinoHdf5Lock *sino_hdf5_lock(void) {
   static GRecMutex lock;
@@ -48,9 +55,9 @@ hid_t sino_hdf5_open(const char *path, SinoError *error) {
                    "%s: this HDF5 file is cut off, damaged or still being written (%.200s).", path,
                    cause.message);
   else if (what)
-    sino_error_set(error, SINO_ERROR_INPUT, "%s: this is %s. Expected DXchange HDF5.", path, what);
+    sino_error_set(error, SINO_ERROR_INPUT, "%s: this is %s. Expected " SCAN_FORMATS, path, what);
   else
-    sino_error_set(error, SINO_ERROR_INPUT, "%s: unknown format. Expected DXchange HDF5.", path);
+    sino_error_set(error, SINO_ERROR_INPUT, "%s: unknown format. Expected " SCAN_FORMATS, path);
   return -1;
 }
 
@@ -63,7 +70,7 @@ GArray *sino_hdf5_numbers(hid_t file, const char *path, const char *dataset, Sin
   hid_t id = H5Dopen2(file, dataset, H5P_DEFAULT), space = H5Dget_space(id);
   hssize_t count = H5Sget_simple_extent_npoints(space);
   GArray *numbers = g_array_new(FALSE, TRUE, sizeof(double));
-  bool ok = count >= 0 && count <= MAX_NUMBERS;
+  bool ok = count >= 0 && count <= SINO_MAX_FRAMES;
   if (ok && count) {
     g_array_set_size(numbers, (guint)count);
     ok = H5Dread(id, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers->data) >= 0;
@@ -96,6 +103,68 @@ char *sino_hdf5_attribute(hid_t file, const char *dataset, const char *attribute
   H5Tclose(type);
   H5Aclose(id);
   return text;
+}
+
+char *sino_hdf5_link_target(hid_t file, const char *link) {
+  char value[4096] = "";
+  const char *target = NULL, *object = NULL;
+  H5L_info_t info;
+  if (H5Lget_info(file, link, &info, H5P_DEFAULT) < 0 || info.type != H5L_TYPE_EXTERNAL ||
+      info.u.val_size > sizeof value ||
+      H5Lget_val(file, link, value, sizeof value, H5P_DEFAULT) < 0 ||
+      H5Lunpack_elink_val(value, info.u.val_size, NULL, &target, &object) < 0)
+    return NULL;
+  return g_strdup(target);
+}
+
+GArray *sino_hdf5_angles(hid_t file, const char *path, const char *dataset, SinoError *error) {
+  g_autofree char *units = sino_hdf5_attribute(file, dataset, "units");
+  bool in_radians = units && g_ascii_strncasecmp(g_strstrip(units), "rad", 3) == 0;
+  if (!in_radians && units && *units && g_ascii_strncasecmp(units, "deg", 3) != 0 &&
+      !g_str_equal(units, "°")) {
+    sino_error_set(error, SINO_ERROR_INPUT,
+                   "%s: %s is in \"%.40s\". Give --angles or --angle-step.", path, dataset, units);
+    return NULL;
+  }
+  GArray *angles = sino_hdf5_numbers(file, path, dataset, error);
+  for (guint i = 0; angles && !in_radians && i < angles->len; i++)
+    g_array_index(angles, double, i) *= SINO_PI / 180;
+  return angles;
+}
+
+static double unit_size(const char *units, SinoMeasure measure) {
+  static const struct {
+    SinoMeasure measure;
+    const char *pattern;
+    double size;
+  } known[] = {{SINO_IN_MM, "^(m|met(er|re)s?)$", 1e3},
+               {SINO_IN_MM, "^(cm|centimet(er|re)s?)$", 10},
+               {SINO_IN_MM, "^(mm|millimet(er|re)s?)$", 1},
+               {SINO_IN_MM, "^([uµμ]m|microns?|micromet(er|re)s?)$", 1e-3},
+               {SINO_IN_MM, "^(nm|nanomet(er|re)s?)$", 1e-6},
+               {SINO_IN_KEV, "^kev$", 1},
+               {SINO_IN_KEV, "^ev$", 1e-3},
+               {SINO_IN_KEV, "^(j|joules?)$", 1 / 1.602176634e-16}};
+  for (size_t i = 0; i < G_N_ELEMENTS(known) && g_utf8_validate(units, -1, NULL); i++)
+    if (known[i].measure == measure &&
+        g_regex_match_simple(known[i].pattern, units, G_REGEX_CASELESS, 0))
+      return known[i].size;
+  return NAN;
+}
+
+double sino_hdf5_measure(hid_t file, const char *group, const char *const *datasets,
+                         SinoMeasure measure) {
+  for (; *datasets; datasets++) {
+    g_autofree char *dataset = g_strconcat(group, "/", *datasets, NULL);
+    g_autofree char *units = sino_hdf5_attribute(file, dataset, "units");
+    g_autoptr(GArray) numbers = units ? sino_hdf5_numbers(file, "", dataset, NULL) : NULL;
+    double value = numbers && numbers->len
+                       ? g_array_index(numbers, double, 0) * unit_size(g_strstrip(units), measure)
+                       : NAN;
+    if (value > 1e-9 && value < 1e9)
+      return value;
+  }
+  return NAN;
 }
 
 static bool check_filters(const SinoStack *stack, hid_t creation, SinoError *error) {
@@ -131,8 +200,8 @@ static bool check_sources(const SinoStack *stack, const char *path, hid_t creati
   return true;
 }
 
-static bool read_shape(SinoStack *stack, SinoError *error) {
-  hid_t space = H5Dget_space(stack->dataset), type = H5Dget_type(stack->dataset);
+static bool read_shape(SinoStack *stack, hid_t dataset, SinoError *error) {
+  hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
   int rank = H5Sget_simple_extent_ndims(space);
   hsize_t sides[3] = {1, 1, 1};
   if (rank == 2 || rank == 3)
@@ -146,15 +215,16 @@ static bool read_shape(SinoStack *stack, SinoError *error) {
   if (rank < 2 || rank > 3 || (kind != H5T_INTEGER && kind != H5T_FLOAT))
     return SINO_REFUSE(error, "%s is not a stack of numbers, as (frame, row, column).",
                        stack->name);
-  if (sides[0] > MAX_NUMBERS || sides[1] > MAX_SIDE || sides[2] > MAX_SIDE)
+  if (sides[0] > SINO_MAX_FRAMES || sides[1] > SINO_MAX_SIDE || sides[2] > SINO_MAX_SIDE)
     return SINO_REFUSE(error, "%s exceeds %d frames, or %d pixels a side.", stack->name,
-                       MAX_NUMBERS, MAX_SIDE);
+                       SINO_MAX_FRAMES, SINO_MAX_SIDE);
   return true;
 }
 
 /* A chunk that spans many frames would be decompressed again for each block that is read. */
-static void cache_a_layer_of_chunks(SinoStack *stack, hid_t file, const char *dataset,
+static void cache_a_layer_of_chunks(Dataset *self, hid_t file, const char *dataset,
                                     hid_t creation) {
+  const SinoStack *stack = &self->stack;
   hsize_t chunk[3];
   if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk(creation, 3, chunk) != 3 ||
       chunk[0] == 1)
@@ -163,46 +233,54 @@ static void cache_a_layer_of_chunks(SinoStack *stack, hid_t file, const char *da
                  (double)(stack->columns + chunk[2]);
   hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
   H5Pset_chunk_cache(access, 100003, (size_t)MIN(bytes, 0x1p29), 1);
-  H5Dclose(stack->dataset);
-  stack->dataset = H5Dopen2(file, dataset, access);
+  H5Dclose(self->dataset);
+  self->dataset = H5Dopen2(file, dataset, access);
   H5Pclose(access);
 }
 
-bool sino_stack_open(SinoStack *stack, hid_t file, const char *path, const char *dataset,
-                     SinoError *error) {
-  hid_t id = H5Dopen2(file, dataset, H5P_DEFAULT);
-  if (id < 0)
-    return SINO_REFUSE(error, "%s: no frames in %s, so this is not a DXchange scan.", path,
-                       dataset);
-  *stack = (SinoStack){.dataset = id, .name = g_strdup_printf("%s: %s", path, dataset)};
-  hid_t creation = H5Dget_create_plist(id);
-  bool ok = read_shape(stack, error) && check_filters(stack, creation, error) &&
-            check_sources(stack, path, creation, error);
-  if (ok)
-    cache_a_layer_of_chunks(stack, file, dataset, creation);
-  H5Pclose(creation);
-  return ok;
-}
-
-void sino_stack_close(SinoStack *stack) {
-  if (stack->dataset > 0)
-    H5Dclose(stack->dataset);
-  g_free(stack->name);
-  *stack = (SinoStack){0};
-}
-
-bool sino_stack_read(const SinoStack *stack, size_t first, size_t count, SinoPixelType type,
-                     void *frames, SinoError *error) {
-  hsize_t start[] = {first, 0, 0}, sides[] = {count, stack->rows, stack->columns};
-  hid_t stored = H5Dget_space(stack->dataset);
+static bool read_frames(SinoStack *stack, SinoStackPart part, void *pixels, SinoError *error) {
+  g_autoptr(SinoHdf5Lock) G_GNUC_UNUSED lock = sino_hdf5_lock();
+  hid_t dataset = ((Dataset *)stack)->dataset, stored = H5Dget_space(dataset);
+  hsize_t start[] = {part.first, part.top, 0}, sides[] = {part.count, part.rows, stack->columns};
   int rank = H5Sget_simple_extent_ndims(stored);
   hid_t wanted = H5Screate_simple(rank, sides + 3 - rank, NULL);
   H5Sselect_hyperslab(stored, H5S_SELECT_SET, start + 3 - rank, NULL, sides + 3 - rank, NULL);
-  bool ok = H5Dread(stack->dataset, type == SINO_PIXEL_U16 ? H5T_NATIVE_UINT16 : H5T_NATIVE_FLOAT,
-                    wanted, stored, H5P_DEFAULT, frames) >= 0;
+  bool ok = H5Dread(dataset, part.type == SINO_PIXEL_U16 ? H5T_NATIVE_UINT16 : H5T_NATIVE_FLOAT,
+                    wanted, stored, H5P_DEFAULT, pixels) >= 0;
   SinoError cause = last_cause();
   H5Sclose(wanted);
   H5Sclose(stored);
-  return ok || SINO_REFUSE(error, "%s is damaged at frame %zu (%.200s).", stack->name, first,
+  return ok || SINO_REFUSE(error, "%s is damaged at frame %zu (%.200s).", stack->name, part.first,
                            cause.message);
+}
+
+static void release(SinoStack *stack) {
+  g_autoptr(SinoHdf5Lock) G_GNUC_UNUSED lock = sino_hdf5_lock();
+  H5Dclose(((Dataset *)stack)->dataset);
+}
+
+SinoStack *sino_hdf5_stack(hid_t file, const char *path, const char *dataset, SinoError *error) {
+  hid_t id = H5Dopen2(file, dataset, H5P_DEFAULT);
+  if (id < 0) {
+    g_autofree char *target = sino_hdf5_link_target(file, dataset);
+    if (target)
+      sino_error_set(error, SINO_ERROR_INPUT,
+                     "%s: %s takes frames from %s, which is missing or lacks them.", path, dataset,
+                     target);
+    else
+      sino_error_set(error, SINO_ERROR_INPUT, "%s: no frames in %s. Name them with --data-path.",
+                     path, dataset);
+    return NULL;
+  }
+  Dataset *self = g_new(Dataset, 1);
+  *self = (Dataset){
+      {g_strdup_printf("%s: %s", path, dataset), .read = read_frames, .release = release}, id};
+  g_autoptr(SinoStack) stack = &self->stack;
+  hid_t creation = H5Dget_create_plist(id);
+  bool ok = read_shape(stack, id, error) && check_filters(stack, creation, error) &&
+            check_sources(stack, path, creation, error);
+  if (ok)
+    cache_a_layer_of_chunks(self, file, dataset, creation);
+  H5Pclose(creation);
+  return ok ? g_steal_pointer(&stack) : NULL;
 }

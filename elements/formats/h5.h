@@ -1,18 +1,9 @@
 /* Stacks of frames and lists of numbers in HDF5 files, with errors that name their cause. */
 #pragma once
 
-#include "ct/correct.h"
+#include "formats/stack.h"
 
-#include <glib.h>
 #include <hdf5.h>
-
-/* A dataset of (frame, row, column). One of two dimensions is a single frame. */
-typedef struct {
-  hid_t dataset; /* 0 when absent */
-  size_t frames, rows, columns;
-  bool fits_u16;
-  char *name; /* file and dataset, for messages */
-} SinoStack;
 
 /* Debian's HDF5 is thread-safe, but others' need not be. Hold this around any use of it. */
 typedef GRecMutex SinoHdf5Lock;
@@ -32,8 +23,19 @@ GArray *sino_hdf5_numbers(hid_t file, const char *path, const char *dataset, Sin
 /* A string attribute for the caller to free, or NULL. */
 char *sino_hdf5_attribute(hid_t file, const char *dataset, const char *attribute);
 
-bool sino_stack_open(SinoStack *stack, hid_t file, const char *path, const char *dataset,
-                     SinoError *error);
-void sino_stack_close(SinoStack *stack);
-bool sino_stack_read(const SinoStack *stack, size_t first, size_t count, SinoPixelType type,
-                     void *frames, SinoError *error);
+/* The file that a dangling external link names, for the caller to free; or NULL. */
+char *sino_hdf5_link_target(hid_t file, const char *link);
+
+/* A list of angles, in degrees unless its `units` say otherwise, as doubles in radians. */
+GArray *sino_hdf5_angles(hid_t file, const char *path, const char *dataset, SinoError *error);
+
+typedef enum { SINO_IN_MM, SINO_IN_KEV } SinoMeasure;
+
+/* The value of the first of `datasets`, a list that NULL ends, that is positive and has known
+ * `units`; or NaN. Instruments differ a millionfold in what a number without units means. */
+double sino_hdf5_measure(hid_t file, const char *group, const char *const *datasets,
+                         SinoMeasure measure);
+
+/* A dataset of (frame, row, column). One of two dimensions is a single frame. The stack takes the
+ * lock by itself. */
+SinoStack *sino_hdf5_stack(hid_t file, const char *path, const char *dataset, SinoError *error);

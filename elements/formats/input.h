@@ -38,6 +38,7 @@ typedef enum {
   SINO_FILE_FITS,
   SINO_FILE_DADA,
   SINO_FILE_HDF5,
+  SINO_FILE_TIFF,
   SINO_FILE_FOREIGN
 } SinoFileKind;
 

@@ -51,35 +51,104 @@ char *sino_text_content(char *line) {
   return g_strchomp(line);
 }
 
-/* Returns the first word that is not a number, or NULL. */
-static const char *append_numbers(GStrv words, GArray *numbers) {
-  for (; *words; words++) {
-    double value = 0;
-    if (!**words)
-      continue;
-    if (!sino_parse_number(*words, &value))
-      return *words;
-    g_array_append_val(numbers, value);
-  }
-  return NULL;
+#define SPACES " \t;|\"'[]"
+
+static bool starts_with_number(const char *line) {
+  g_autofree char *word = g_strdup(line + strspn(line, SPACES ","));
+  word[strcspn(word, SPACES ",")] = 0;
+  double value = 0;
+  return sino_parse_number(word, &value) || g_ascii_strcasecmp(word, "nan") == 0;
 }
 
-GArray *sino_text_numbers(const char *path, SinoError *error) {
+/* Empties comments and headings, so that the other lines keep their numbers. */
+static void keep_records(GStrv lines) {
+  bool has_begun = false;
+  for (; *lines; lines++) {
+    has_begun = starts_with_number(sino_text_content(*lines)) || has_begun;
+    if (!has_begun)
+      **lines = 0;
+  }
+}
+
+/* Where commas divide numbers, there is a full stop, two commas in a word, or a comma at its end.
+ */
+static bool has_decimal_commas(GStrv lines) {
+  g_autofree char *text = g_strjoinv("\n", lines);
+  return strchr(text, ',') &&
+         !g_regex_match_simple("\\.|,[-+0-9eE]*,|,(?![0-9])|(?<![0-9]),", text, 0, 0);
+}
+
+typedef struct {
+  GArray *numbers;
+  size_t lines, columns; /* of the first line */
+  size_t odd_line;       /* the first with another count, from 1; or 0 */
+  size_t first_line;
+} Table;
+
+static bool parse_table(Table *table, GStrv lines, bool decimal_commas, const char *path,
+                        SinoError *error) {
+  for (size_t i = 0; lines[i]; i++) {
+    g_auto(GStrv) words = g_strsplit_set(lines[i], decimal_commas ? SPACES : SPACES ",", 0);
+    size_t count = 0;
+    for (GStrv word = words; *word; word++) {
+      double value = 0;
+      if (!**word)
+        continue;
+      if (!sino_parse_number(g_strdelimit(*word, ",", '.'), &value))
+        return SINO_REFUSE(error, "%s:%zu: \"%.40s\" is not a number.", path, i + 1, *word);
+      g_array_append_val(table->numbers, value);
+      count++;
+    }
+    if (count && !table->lines++)
+      table->columns = count, table->first_line = i + 1;
+    if (count && count != table->columns && !table->odd_line)
+      table->odd_line = i + 1;
+  }
+  return table->lines || SINO_REFUSE(error, "%s holds no numbers.", path);
+}
+
+static bool counts_its_lines(const Table *table, size_t width) {
+  const double *numbers = (const double *)table->numbers->data;
+  bool counts = table->lines > 1 && table->columns == width + 1 && !table->odd_line;
+  for (size_t i = 1; counts && i < table->lines; i++)
+    counts = numbers[i * table->columns] == numbers[0] + (double)i;
+  return counts;
+}
+
+static GArray *without_first_column(const Table *table) {
+  GArray *numbers = g_array_new(FALSE, FALSE, sizeof(double));
+  for (size_t i = 0; i < table->lines; i++)
+    g_array_append_vals(numbers, &g_array_index(table->numbers, double, i * table->columns + 1),
+                        (guint)table->columns - 1);
+  return numbers;
+}
+
+GArray *sino_text_table(const char *path, size_t width, SinoError *error) {
   g_auto(GStrv) lines = sino_text_lines(path, error);
   if (!lines)
     return NULL;
-  g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(double));
-  bool may_be_heading = true;
-  for (size_t i = 0; lines[i]; i++) {
-    const char *line = sino_text_content(lines[i]);
-    g_auto(GStrv) words = g_strsplit_set(line, " \t,;\"", 0);
-    const char *bad = append_numbers(words, numbers);
-    if (bad && !(may_be_heading && !numbers->len && g_ascii_isalpha(*bad))) {
-      sino_error_set(error, SINO_ERROR_INPUT, "%s:%zu: \"%.40s\" is not a number.", path, i + 1,
-                     bad);
+  keep_records(lines);
+  g_autoptr(GArray) divided = g_array_new(FALSE, FALSE, sizeof(double));
+  g_autoptr(GArray) joined = g_array_new(FALSE, FALSE, sizeof(double));
+  Table table = {divided};
+  if (!parse_table(&table, lines, false, path, error))
+    return NULL;
+  if (has_decimal_commas(lines)) {
+    if (counts_its_lines(&table, width) && width == 1) {
+      sino_error_set(error, SINO_ERROR_INPUT,
+                     "%s:%zu: \"%.40s\" may be one number or two. Write decimal points.", path,
+                     table.first_line, lines[table.first_line - 1]);
       return NULL;
     }
-    may_be_heading = may_be_heading && !*line;
+    table = (Table){joined};
+    if (!parse_table(&table, lines, true, path, error))
+      return NULL;
   }
-  return g_steal_pointer(&numbers);
+  if (counts_its_lines(&table, width))
+    return without_first_column(&table);
+  if (width == 1 || (table.columns == width && !table.odd_line))
+    return g_array_ref(table.numbers);
+  sino_error_set(error, SINO_ERROR_INPUT, "%s:%zu: each line must have %zu numbers.", path,
+                 table.columns == width ? table.odd_line : table.first_line, width);
+  return NULL;
 }

@@ -14,6 +14,8 @@ GStrv sino_text_lines(const char *path, SinoError *error);
  * line's start, or with # after a space. */
 char *sino_text_content(char *line);
 
-/* Reads numbers that spaces, commas or semicolons divide, into an array of doubles. The first line
- * may be a heading. */
-GArray *sino_text_numbers(const char *path, SinoError *error);
+/* Reads records of `width` numbers, one to a line, into an array of doubles. Single numbers may
+ * also share lines. Spaces, commas or semicolons divide them. Headings may come first, a first
+ * column that counts the lines is left out, and a comma that can only be a decimal one is taken so.
+ */
+GArray *sino_text_table(const char *path, size_t width, SinoError *error);

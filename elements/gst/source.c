@@ -1,4 +1,5 @@
 #include "gst/source.h"
+#include "gst/inlet.h"
 #include "gst/memory.h"
 
 #include <gst/base/gstpushsrc.h>
@@ -154,7 +155,8 @@ static bool read_block(Source *self, GstBuffer **result, GPtrArray *warnings, Si
     GST_BUFFER_DURATION(buffer) =
         (GstClockTime)((double)tag.count * plan->seconds_each * GST_SECOND);
     keep_pace(self, (double)(tag.first + tag.count) * plan->seconds_each);
-    sino_job_add(link->job, SINO_COUNTED_READ, (int64_t)tag.count);
+    if (!self->type->counts_itself)
+      sino_job_add(link->job, SINO_COUNTED_READ, (int64_t)tag.count);
   }
   *result = g_steal_pointer(&buffer);
   return true;
@@ -183,6 +185,8 @@ static GstFlowReturn create(GstPushSrc *source, GstBuffer **buffer) {
     ok = begin_next(self, warnings, &error) && read_block(self, buffer, warnings, &error);
   if (*buffer)
     return GST_FLOW_OK;
+  if (self->type->info.sink_caps)
+    sino_inlet_close(sino_inlet_of(GST_ELEMENT(self)));
   if (self->flushing || g_cancellable_is_cancelled(self->cancel))
     return end_early(self, warnings);
   if (!ok &&
@@ -253,6 +257,8 @@ static void instance_init(GTypeInstance *instance, gpointer klass) {
   self->type = ((SourceClass *)klass)->type;
   self->link = sino_link_new(GST_ELEMENT(self), &self->type->info);
   self->cancel = g_cancellable_new();
+  if (self->type->info.sink_caps)
+    sino_inlet_add(GST_ELEMENT(self), self->cancel);
   gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
 }
 

@@ -9,7 +9,8 @@
 #include <gio/gio.h>
 
 typedef struct {
-  SinoElementInfo info;
+  SinoElementInfo info; /* with sink caps, the source has an inlet */
+  bool counts_itself;   /* else all that it gives is counted as read */
   /* These run in the streaming thread. A wait should end when `cancel` is cancelled. */
   const SinoStream *(*open)(SinoLink *link, GCancellable *cancel, GPtrArray *warnings,
                             SinoError *error);

@@ -63,15 +63,6 @@ static size_t memory_bytes(const SinoPlan *plan, const SinoCtStream *ct) {
 bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
                   GPtrArray *warnings, SinoError *error) {
   const SinoCtStream *ct = &stream->ct;
-  if (isnan(ct->angle_span_deg))
-    return SINO_REFUSE(error,
-                       "%s: no angles in /exchange/theta. Give them with --angles or --angle-step.",
-                       stream->name);
-  if (!ct->is_attenuation && !ct->flats && ct->flat_counts == 0)
-    return SINO_REFUSE(error,
-                       "%s: no flat frames in /exchange/data_white. Give --flat, or --values "
-                       "attenuation if the frames are already corrected.",
-                       stream->name);
   if (!sino_plan_window(plan, sino_option_or(settings, SINO_SET_WINDOW_VIEWS, 0),
                         sino_option_or(settings, SINO_SET_HOP_VIEWS, 0), ct->views, error) ||
       !choose_grid(&plan->ct, settings, stream, warnings, error))

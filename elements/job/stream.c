@@ -41,8 +41,37 @@ void sino_radio_describe_pointing(const SinoRadioStream *radio, JsonObject *obje
   sino_json_number(object, "dec_deg", radio->dec_deg);
 }
 
+const char *sino_beam_name(SinoBeamKind kind) {
+  static const char *const names[] = {"parallel", "cone", "helical"};
+  return names[kind];
+}
+
+static void describe_scanner(const SinoCtStream *ct, JsonObject *object) {
+  const SinoScanner *scanner = &ct->scanner;
+  sino_json_text(object, "geometry", sino_beam_name(scanner->kind));
+  if (scanner->has_poses)
+    json_object_set_boolean_member(object, "irregular", scanner->is_irregular);
+  sino_json_number(object, "pixel_mm", ct->has_size ? scanner->pixel : NAN);
+  if (scanner->kind != SINO_BEAM_PARALLEL) {
+    sino_json_number(object, "source_axis_mm", scanner->source_axis);
+    sino_json_number(object, "source_detector_mm", scanner->source_detector);
+  }
+  if (scanner->kind == SINO_BEAM_HELICAL)
+    sino_json_number(object, "pitch",
+                     2 * SINO_PI * scanner->feed_per_rad /
+                         (scanner->rows * sino_axis_pixel(scanner)));
+  sino_json_number(object, "center", scanner->center);
+  sino_json_number(object, "center_row", scanner->center_row);
+  sino_json_number(object, "tilt_deg", scanner->tilt_rad * 180 / SINO_PI);
+  sino_json_number(object, "energy_kev", ct->energy_kev);
+  sino_json_number(object, "distance_mm", ct->distance_mm);
+}
+
 static void describe_ct(const SinoCtStream *ct, JsonObject *object) {
-  sino_json_count(object, "views", ct->views);
+  if (ct->views || !ct->is_live)
+    sino_json_count(object, "views", ct->views);
+  else
+    json_object_set_null_member(object, "views");
   sino_json_count(object, "rows", (uint64_t)ct->scanner.rows);
   sino_json_count(object, "columns", (uint64_t)ct->scanner.columns);
   sino_json_count(object, "flats", ct->flats);
@@ -50,6 +79,15 @@ static void describe_ct(const SinoCtStream *ct, JsonObject *object) {
   sino_json_number(object, "angle_span_deg", ct->angle_span_deg);
   sino_json_text(object, "read_as", ct->pixel_type == SINO_PIXEL_U16 ? "uint16" : "float32");
   sino_json_text(object, "values", ct->is_attenuation ? "attenuation" : "counts");
+  if (ct->flat_counts > 0)
+    sino_json_number(object, "flat_counts", ct->flat_counts);
+  describe_scanner(ct, object);
+  const char *const parts[][2] = {{"frames_from", ct->frames_from},
+                                  {"keys_from", ct->keys_from},
+                                  {"angles_from", ct->angles_from}};
+  for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+    if (*parts[i][1])
+      sino_json_text(object, parts[i][0], parts[i][1]);
 }
 
 void sino_stream_describe(const SinoStream *stream, JsonObject *object) {

@@ -9,7 +9,7 @@
 #include "pulsar/clean.h"
 #include "pulsar/dedisperse.h"
 
-enum { SINO_MAX_CHANNELS = 65536 };
+enum { SINO_MAX_CHANNELS = 65536, SINO_PART_BYTES = 256 };
 
 /* A number that is not known is NaN, unless it says otherwise. */
 typedef struct {
@@ -40,6 +40,8 @@ typedef struct {
   bool is_attenuation;
   double flat_counts;             /* stands for flat frames, or 0 */
   double energy_kev, distance_mm; /* for phase retrieval */
+  /* The datasets or files that were taken, or "". */
+  char frames_from[SINO_PART_BYTES], keys_from[SINO_PART_BYTES], angles_from[SINO_PART_BYTES];
 } SinoCtStream;
 
 typedef struct {
@@ -54,6 +56,9 @@ typedef struct {
 
 /* An unknown date stays unknown. */
 SinoMjd sino_mjd_plus(SinoMjd mjd, double seconds);
+
+/* As --geometry has it. */
+const char *sino_beam_name(SinoBeamKind kind);
 
 /* Adds the members that `sinoflow info` shows. */
 void sino_stream_describe(const SinoStream *stream, JsonObject *object);

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define RADIUS_SLACK 0.05
+
 static double length_of(SinoVector vector) {
   return sqrt(sino_dot(vector, vector));
 }
@@ -64,21 +66,38 @@ static bool fit_helix(SinoScanner *scanner, SinoShot *shots, size_t count, doubl
   return true;
 }
 
-size_t sino_scanner_from_poses(SinoScanner *scanner, SinoShot *shots, size_t count) {
-  bool is_parallel = scanner->kind == SINO_BEAM_PARALLEL;
-  double low = INFINITY, high = -INFINITY, steepest = 0;
+/* A parallel beam is the same from either end, and ASTRA gives the other one. */
+static void face_the_detector(SinoPose *pose) {
+  if (sino_cross(pose->across, pose->source).z < 0)
+    pose->source = sino_scaled(-1, pose->source);
+}
+
+static void set_angles(SinoShot *shots, size_t count, bool is_parallel) {
   for (size_t i = 0; i < count; i++) {
     SinoVector source = shots[i].pose.source;
-    if (!makes_sense(&shots[i].pose, is_parallel))
-      return i;
     double angle = is_parallel ? atan2(-source.x, source.y) : atan2(source.x, -source.y);
     double before = i ? shots[i - 1].angle_rad : 0;
     shots[i].angle_rad = before + remainder(angle - before, 2 * SINO_PI);
+  }
+}
+
+size_t sino_scanner_from_poses(SinoScanner *scanner, SinoShot *shots, size_t count) {
+  bool is_parallel = scanner->kind == SINO_BEAM_PARALLEL;
+  double low = INFINITY, high = -INFINITY, steepest = 0, nearest = INFINITY, furthest = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (is_parallel)
+      face_the_detector(&shots[i].pose);
+    SinoVector source = shots[i].pose.source;
+    if (!makes_sense(&shots[i].pose, is_parallel))
+      return i;
+    nearest = fmin(nearest, hypot(source.x, source.y));
+    furthest = fmax(furthest, hypot(source.x, source.y));
     low = fmin(low, source.z), high = fmax(high, source.z);
     steepest = fmax(steepest, fabs(source.z) / length_of(source));
   }
   if (!count)
     return 0;
+  set_angles(shots, count, is_parallel);
   scanner->has_poses = true;
   describe_first(scanner, &shots[0].pose);
 
@@ -88,5 +107,9 @@ size_t sino_scanner_from_poses(SinoScanner *scanner, SinoShot *shots, size_t cou
     scanner->is_irregular = steepest * scanner->columns > 1;
   else if (high - low > pixel * fmax(0.1 * scanner->rows, 1))
     scanner->is_irregular = !fit_helix(scanner, shots, count, 0.5 * pixel);
+  else
+    scanner->is_irregular = furthest > (1 + RADIUS_SLACK) * nearest;
+  if (scanner->is_irregular) /* the search for a helix has unwound them by height */
+    set_angles(shots, count, is_parallel);
   return count;
 }

@@ -1,0 +1,239 @@
+/* Follows a folder by looking at it again and again: a network share reports no changes. */
+#include "formats/folder.h"
+#include "formats/listing.h"
+#include "formats/tiff_stack.h"
+
+#include <sys/stat.h>
+
+enum {
+  LOOK_US = 20000,
+  STRAGGLER_US = 1000000, /* files that are written side by side may appear out of order */
+  SETTLE_US = 3000000,    /* a file may be given its full size, in zeros, before its pixels */
+  STUCK_US = 5000000,
+};
+
+typedef struct {
+  char *folder, *prefix;
+  GCancellable *cancel;
+  SinoListing *listing;
+  size_t cursor;     /* no view before it in the listing is still to be given */
+  GHashTable *sent;  /* when each flat or dark that was given had been written, by path */
+  GHashTable *later; /* the paths of those that were there at first, and lie among the views */
+  char *last_view;   /* the path of the one given last */
+  size_t number;     /* that the next view has, if none is lost */
+  int64_t waiting_since_us; /* for the view at the cursor, or 0 */
+  bool has_warned;
+  bool is_fresh; /* the listing was made just now, so what it lacks is not there */
+  SinoStack *model;
+  SinoStoredFrame frame; /* given last. Its stack is owned */
+} Follower;
+
+static bool pause_briefly(GCancellable *cancel) {
+  g_usleep(LOOK_US);
+  return !g_cancellable_is_cancelled(cancel);
+}
+
+/* 0 for a file that has gone. */
+static int64_t written_us(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0
+             ? status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000
+             : 0;
+}
+
+/* The scanner's clock may be ahead of ours, so time spent waiting counts too. */
+static int64_t age_us(const Follower *self, const char *path) {
+  int64_t age = g_get_real_time() - written_us(path);
+  return age >= 0 || !self->waiting_since_us ? age
+                                             : g_get_monotonic_time() - self->waiting_since_us;
+}
+
+static SinoStack *open_whole(const Follower *self, const SinoListed *file, SinoError *error) {
+  bool is_cut = false;
+  g_autoptr(SinoStack) stack = sino_tiff_open(file->path, &is_cut, error);
+  if (!stack || is_cut)
+    return NULL;
+  g_autofree float *row = g_new(float, stack->columns);
+  SinoStackPart end = {stack->frames - 1, 1, stack->rows - 1, 1, SINO_PIXEL_F32};
+  if (!stack->read(stack, end, row, error))
+    return NULL;
+  size_t tail = MIN(stack->columns, 4);
+  bool ends_in_zeros = sino_frame_is_blank(row + stack->columns - tail, tail, SINO_PIXEL_F32);
+  return ends_in_zeros && age_us(self, file->path) < SETTLE_US ? NULL : g_steal_pointer(&stack);
+}
+
+static void look_again(Follower *self) {
+  SinoNaming naming = {self->prefix, true};
+  if (self->listing && self->last_view) {
+    naming.series = self->listing->naming.series;
+    naming.field = self->number > 1 ? self->listing->naming.field : 0;
+  }
+  SinoListing *listing = sino_listing_new(self->folder, &naming);
+  g_clear_pointer(&self->listing, sino_listing_free);
+  self->listing = listing;
+  self->cursor = 0;
+  if (self->prefix)
+    g_array_set_size(listing->references, 0);
+}
+
+static void mark_sent(Follower *self, const char *path, int64_t when_us) {
+  g_hash_table_insert(self->sent, g_strdup(path), g_memdup2(&when_us, sizeof when_us));
+}
+
+/* A whole flat or dark that is new, or written anew, and older than `view`. */
+static bool take_reference(Follower *self, const SinoListed *view) {
+  int64_t view_us = written_us(view->path);
+  for (size_t i = 0; i < self->listing->references->len; i++) {
+    const SinoListed *file = sino_listed(self->listing->references, i);
+    const int64_t *sent_us = g_hash_table_lookup(self->sent, file->path);
+    int64_t file_us = written_us(file->path);
+    bool is_due = g_hash_table_contains(self->later, file->path) ? file->number < view->number
+                                                                 : file_us <= view_us;
+    SinoStack *stack =
+        is_due && !(sent_us && *sent_us == file_us) ? open_whole(self, file, NULL) : NULL;
+    if (stack) {
+      mark_sent(self, file->path, file_us);
+      self->frame = (SinoStoredFrame){stack, 0, file->kind};
+      return true;
+    }
+  }
+  return false;
+}
+
+/* The number before the next view's. */
+static int64_t previous_number(const Follower *self) {
+  if (self->last_view)
+    return sino_listing_number(self->listing, self->last_view);
+  int64_t previous = sino_listed(self->listing->views, 0)->number - 1;
+  return self->prefix ? MIN(previous, 0) : previous;
+}
+
+static bool take_next(Follower *self, GPtrArray *warnings) {
+  const GArray *views = self->listing->views;
+  int64_t previous = views->len ? previous_number(self) : 0;
+  while (self->cursor < views->len && sino_listed(views, self->cursor)->number <= previous)
+    self->cursor++;
+  if (self->cursor == views->len)
+    return false;
+  const SinoListed *view = sino_listed(views, self->cursor);
+  if (!self->waiting_since_us)
+    self->waiting_since_us = g_get_monotonic_time();
+  size_t gap = sino_listing_gap(self->listing, previous, view->number);
+  if (gap && (!self->is_fresh || age_us(self, view->path) < STRAGGLER_US))
+    return false;
+  g_autoptr(SinoStack) stack = open_whole(self, view, NULL);
+  if (!stack && !self->has_warned && g_get_monotonic_time() - self->waiting_since_us > STUCK_US) {
+    sino_warn(warnings, "%s is still not whole, and is waited for. Remove it to go on without it.",
+              view->path);
+    self->has_warned = true;
+  }
+  if (!stack)
+    return false;
+  if (take_reference(self, view))
+    return true;
+  self->number += gap;
+  self->frame = (SinoStoredFrame){sino_tiff_like(view->path, self->model), 0, SINO_FRAME_VIEW,
+                                  self->number++};
+  g_free(self->last_view);
+  self->last_view = g_strdup(view->path);
+  self->waiting_since_us = 0, self->has_warned = false;
+  return true;
+}
+
+static SinoFeedResult next(void *data, bool wait, SinoStoredFrame *frame, GPtrArray *warnings) {
+  Follower *self = data;
+  if (self->frame.stack && ++self->frame.index < self->frame.stack->frames) {
+    *frame = self->frame;
+    return SINO_FEED_FRAME;
+  }
+  g_clear_pointer(&self->frame.stack, sino_stack_free);
+  self->is_fresh = false;
+  for (guint said = warnings->len; !take_next(self, warnings); self->is_fresh = true) {
+    if (!wait || warnings->len > said || (self->is_fresh && !pause_briefly(self->cancel)))
+      return SINO_FEED_NOT_YET;
+    look_again(self);
+  }
+  *frame = self->frame;
+  return SINO_FEED_FRAME;
+}
+
+static void free_follower(void *data) {
+  Follower *self = data;
+  g_clear_pointer(&self->listing, sino_listing_free);
+  g_clear_pointer(&self->frame.stack, sino_stack_free);
+  g_clear_pointer(&self->model, sino_stack_free);
+  g_clear_object(&self->cancel);
+  g_hash_table_unref(self->sent);
+  g_hash_table_unref(self->later);
+  g_free(self->folder);
+  g_free(self->prefix);
+  g_free(self->last_view);
+  g_free(self);
+}
+
+/* Returns NULL if it is cancelled, or if a file that nothing has touched for long is unreadable. */
+static SinoStack *await_whole(Follower *self, const SinoListed *file, SinoError *error) {
+  self->waiting_since_us = g_get_monotonic_time();
+  SinoStack *stack = NULL;
+  do {
+    sino_error_set(error, SINO_ERROR_INPUT, "%s is cut off.", file->path);
+    stack = open_whole(self, file, error);
+  } while (!stack && written_us(file->path) &&
+           (strstr(error->message, "cut off") || age_us(self, file->path) < STUCK_US) &&
+           pause_briefly(self->cancel));
+  self->waiting_since_us = 0;
+  return stack;
+}
+
+static bool add_first_references(Follower *self, SinoContents *contents, SinoError *error) {
+  const SinoListing *listing = self->listing;
+  bool has_earlier[3] = {false};
+  for (size_t i = 0; i < listing->references->len; i++) {
+    const SinoListed *file = sino_listed(listing->references, i);
+    bool is_later =
+        listing->shares_counter && file->number > sino_listed(listing->views, 0)->number;
+    has_earlier[file->kind] |= !is_later;
+    if (is_later && has_earlier[file->kind]) {
+      g_hash_table_add(self->later, g_strdup(file->path));
+      continue;
+    }
+    SinoStack *stack = await_whole(self, file, error);
+    if (!stack)
+      return false;
+    mark_sent(self, file->path, written_us(file->path));
+    sino_contents_add(contents, stack, file->kind, 0);
+  }
+  return true;
+}
+
+void sino_folder_await(const SinoFolderRequest *request) {
+  size_t views = 0;
+  do {
+    g_autoptr(SinoListing) listing =
+        sino_listing_new(request->folder, &(SinoNaming){request->prefix, true});
+    views = listing->views->len;
+  } while (!views && pause_briefly(request->cancel));
+}
+
+bool sino_folder_follow(SinoContents *contents, const SinoFolderRequest *request,
+                        SinoError *error) {
+  Follower *self = g_new(Follower, 1);
+  *self = (Follower){g_strdup(request->folder), g_strdup(request->prefix),
+                     request->cancel ? g_object_ref(request->cancel) : NULL,
+                     .sent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                     .later = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+  contents->feed = (SinoFeed){next, free_follower, self};
+  sino_folder_await(request);
+  look_again(self);
+  if (!self->listing->views->len)
+    return SINO_REFUSE(error, "%s: no view came.", self->folder);
+  self->model = await_whole(self, sino_listed(self->listing->views, 0), error);
+  if (!self->model)
+    return false;
+  if (self->model->frames > 1)
+    return SINO_REFUSE(error, "%s has %zu frames, and --follow needs a file for each view.",
+                       self->model->name, self->model->frames);
+  sino_contents_set_shape(contents, self->model);
+  g_strlcpy(contents->stream.ct.frames_from, self->listing->naming.series, SINO_PART_BYTES);
+  return add_first_references(self, contents, error);
+}

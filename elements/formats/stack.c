@@ -1,0 +1,69 @@
+#include "formats/stack.h"
+
+#include <math.h>
+
+static float value_of(const guint8 *bytes, SinoStoredType stored) {
+  bool is_big = stored.is_swapped != (G_BYTE_ORDER == G_BIG_ENDIAN);
+  union {
+    uint64_t bits;
+    double wide;
+  } value = {0};
+  for (size_t i = 0; i < stored.bytes; i++)
+    value.bits = value.bits << 8 | bytes[is_big ? i : stored.bytes - 1 - i];
+  if (stored.is_float && stored.bytes == sizeof(double))
+    return (float)value.wide;
+  if (stored.is_float) {
+    float narrow = 0;
+    memcpy(&narrow, &(uint32_t){(uint32_t)value.bits}, sizeof narrow);
+    return narrow;
+  }
+  uint64_t sign = stored.is_signed && stored.bytes ? UINT64_C(1) << (8 * stored.bytes - 1) : 0;
+  return value.bits & sign ? -(float)(2 * sign - value.bits) : (float)value.bits;
+}
+
+void sino_pixels_convert(const void *from, SinoStoredType stored, size_t count, SinoPixelType type,
+                         void *to) {
+  const guint8 *bytes = from;
+  uint16_t *counts = to;
+  bool is_count = type == SINO_PIXEL_U16 && !stored.is_signed && !stored.is_float;
+  if ((is_count || (type == SINO_PIXEL_F32 && stored.is_float)) &&
+      stored.bytes == sino_pixel_bytes(type) && !stored.is_swapped) {
+    memcpy(to, from, count * stored.bytes);
+  } else if (is_count && stored.bytes == 2) {
+    memcpy(to, from, count * stored.bytes);
+    for (size_t i = 0; i < count; i++)
+      counts[i] = (uint16_t)(counts[i] << 8 | counts[i] >> 8);
+  } else if (is_count && stored.bytes == 1) {
+    for (size_t i = 0; i < count; i++)
+      counts[i] = bytes[i];
+  } else if (type == SINO_PIXEL_U16) {
+    for (size_t i = 0; i < count; i++)
+      counts[i] =
+          (uint16_t)fminf(fmaxf(value_of(bytes + i * stored.bytes, stored), 0) + 0.5f, UINT16_MAX);
+  } else {
+    for (size_t i = 0; i < count; i++)
+      ((float *)to)[i] = value_of(bytes + i * stored.bytes, stored);
+  }
+}
+
+bool sino_stack_is_blank(SinoStack *stack, size_t index, bool *blank, SinoError *error) {
+  size_t pixels = stack->rows * stack->columns;
+  float *frame = sino_calloc(pixels, sizeof *frame, error);
+  bool ok = frame && stack->read(stack, (SinoStackPart){index, 1, 0, stack->rows, SINO_PIXEL_F32},
+                                 frame, error);
+  *blank = ok && sino_frame_is_blank(frame, pixels, SINO_PIXEL_F32);
+  free(frame);
+  return ok;
+}
+
+double sino_stack_row_mean(SinoStack *stack, size_t index, size_t row) {
+  g_autofree float *values = g_new(float, stack->columns);
+  SinoError ignored = {0};
+  if (!stack->read(stack, (SinoStackPart){index, 1, row, 1, SINO_PIXEL_F32}, values, &ignored))
+    return NAN;
+  double sum = 0, count = 0;
+  for (size_t i = 0; i < stack->columns; i++)
+    if (isfinite(values[i]))
+      sum += values[i], count++;
+  return count > 0 ? sum / count : NAN;
+}

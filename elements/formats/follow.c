@@ -8,8 +8,9 @@
 enum {
   LOOK_US = 20000,
   STRAGGLER_US = 1000000, /* files that are written side by side may appear out of order */
-  SETTLE_US = 3000000,    /* a file may be given its full size, in zeros, before its pixels */
-  STUCK_US = 5000000,
+  SETTLE_US = 2000000,    /* a file may be given its full size, in zeros, before its pixels */
+  STUCK_US = 3000000,
+  TAIL_PIXELS = 4,
 };
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
   bool has_warned;
   bool is_fresh; /* the listing was made just now, so what it lacks is not there */
   SinoStack *model;
+  bool has_empty_corner; /* the first view ended in zeros when it was whole */
   SinoStoredFrame frame; /* given last. Its stack is owned */
 } Follower;
 
@@ -48,18 +50,22 @@ static int64_t age_us(const Follower *self, const char *path) {
                                              : g_get_monotonic_time() - self->waiting_since_us;
 }
 
-static SinoStack *open_whole(const Follower *self, const SinoListed *file, SinoError *error) {
-  bool is_cut = false;
-  g_autoptr(SinoStack) stack = sino_tiff_open(file->path, &is_cut, error);
-  if (!stack || is_cut)
-    return NULL;
+static bool read_end(SinoStack *stack, bool *is_zeros, SinoError *error) {
   g_autofree float *row = g_new(float, stack->columns);
+  size_t tail = MIN(stack->columns, TAIL_PIXELS);
   SinoStackPart end = {stack->frames - 1, 1, stack->rows - 1, 1, SINO_PIXEL_F32};
-  if (!stack->read(stack, end, row, error))
+  bool ok = stack->read(stack, end, row, error);
+  *is_zeros = ok && sino_frame_is_blank(row + stack->columns - tail, tail, SINO_PIXEL_F32);
+  return ok;
+}
+
+static SinoStack *open_whole(const Follower *self, const SinoListed *file, SinoError *error) {
+  bool is_cut = false, ends_in_zeros = false;
+  g_autoptr(SinoStack) stack = sino_tiff_open(file->path, &is_cut, error);
+  if (!stack || is_cut || !read_end(stack, &ends_in_zeros, error) ||
+      (ends_in_zeros && !self->has_empty_corner && age_us(self, file->path) < SETTLE_US))
     return NULL;
-  size_t tail = MIN(stack->columns, 4);
-  bool ends_in_zeros = sino_frame_is_blank(row + stack->columns - tail, tail, SINO_PIXEL_F32);
-  return ends_in_zeros && age_us(self, file->path) < SETTLE_US ? NULL : g_steal_pointer(&stack);
+  return g_steal_pointer(&stack);
 }
 
 static void look_again(Follower *self) {
@@ -188,7 +194,7 @@ static SinoStack *await_whole(Follower *self, const SinoListed *file, SinoError 
 static bool add_first_references(Follower *self, SinoContents *contents, SinoError *error) {
   const SinoListing *listing = self->listing;
   bool has_earlier[3] = {false};
-  for (size_t i = 0; i < listing->references->len; i++) {
+  for (size_t i = 0; listing->views->len && i < listing->references->len; i++) {
     const SinoListed *file = sino_listed(listing->references, i);
     bool is_later =
         listing->shares_counter && file->number > sino_listed(listing->views, 0)->number;
@@ -228,12 +234,13 @@ bool sino_folder_follow(SinoContents *contents, const SinoFolderRequest *request
   if (!self->listing->views->len)
     return SINO_REFUSE(error, "%s: no view came.", self->folder);
   self->model = await_whole(self, sino_listed(self->listing->views, 0), error);
-  if (!self->model)
+  if (!self->model || !read_end(self->model, &self->has_empty_corner, error))
     return false;
   if (self->model->frames > 1)
     return SINO_REFUSE(error, "%s has %zu frames, and --follow needs a file for each view.",
                        self->model->name, self->model->frames);
   sino_contents_set_shape(contents, self->model);
   g_strlcpy(contents->stream.ct.frames_from, self->listing->naming.series, SINO_PART_BYTES);
+  look_again(self); /* more may have come meanwhile */
   return add_first_references(self, contents, error);
 }

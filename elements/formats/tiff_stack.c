@@ -67,7 +67,7 @@ static bool read_page(const Tiff *self, Page *page, SinoError *error) {
     page->piece_rows = MIN(page->piece_rows, page->rows);
   /* tifffile saves a stack of three or four frames as the planes of a colour picture. */
   if (page->planes != 1 && (short_tag(tiff, TIFFTAG_PLANARCONFIG) != PLANARCONFIG_SEPARATE ||
-                            !g_str_has_prefix(description(tiff), "{\"shape\"")))
+                            !strstr(description(tiff), "\"shape\": [")))
     return SINO_REFUSE(error, "%s is in colour. Save the frames as grey.", name);
   if ((bits != 32 && bits != 64 && (page->type.is_float || (bits != 8 && bits != 16))) ||
       format > SAMPLEFORMAT_VOID)
@@ -196,8 +196,8 @@ static uint64_t frames_in_a_row(TIFF *tiff, const Page *page) {
   const char *text = description(tiff), *count = NULL;
   if (g_str_has_prefix(text, "ImageJ=") && strstr(text, "images="))
     count = strstr(text, "images=") + strlen("images=");
-  else if (g_str_has_prefix(text, "{\"shape\": [") && strstr(text, "\"truncated\": true"))
-    count = strchr(text, '[') + 1;
+  else if (strstr(text, "\"shape\": [") && strstr(text, "\"truncated\": true"))
+    count = strchr(strstr(text, "\"shape\": ["), '[') + 1;
   return count && page->compression == COMPRESSION_NONE && page->planes == 1 && !TIFFIsTiled(tiff)
              ? g_ascii_strtoull(count, NULL, 10)
              : 0;

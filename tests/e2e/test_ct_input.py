@@ -169,7 +169,11 @@ def test_flats_and_darks_come_from_any_format_and_are_checked():
     ("name", "heading", "line"),
     [
         (None, "", ""),
-        ("part_ctdata.txt", "Projections\tExposure\n90\t500\nProjection\tAngle(deg)\n", "{}\t{}\t1"),
+        (
+            "part_ctdata.txt",
+            "Projections\tExposure\n90\t500\nProjection\tAngle(deg)\n",
+            "{}\t{}\t1",
+        ),
         ("part.ang", "Proj\tAngle(deg)\n", "{}:\t-{}"),
     ],
 )

@@ -82,7 +82,8 @@ def test_a_followed_nikon_scan_ends_by_its_header():
 
 
 @pytest.mark.parametrize(
-    ("form", "dtype", "padding"), [("gray16-le", "<u2", 0), ("gray16-be", ">u2", 6), ("gray8", "u1", 4)]
+    ("form", "dtype", "padding"),
+    [("gray16-le", "<u2", 0), ("gray16-be", ">u2", 6), ("gray8", "u1", 4)],
 )
 def test_video_is_reconstructed(form, dtype, padding):
     flat, dark = (255, 0) if dtype == "u1" else (FLAT, 9000)
@@ -112,7 +113,9 @@ def test_frames_that_a_camera_drops_keep_their_numbers():
 
 def test_ctrl_c_drains_a_live_camera():
     camera = f"gst:videotestsrc is-live=true ! {GREY},framerate=200/1"
-    with started("ct --angle-step 9 --window 20 --flat 255 --center 14 --out out", camera) as process:
+    with started(
+        "ct --angle-step 9 --window 20 --flat 255 --center 14 --out out", camera
+    ) as process:
         await_volume()
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_S) == 0

@@ -1,5 +1,5 @@
-#include "check.h"
 #include "formats/scan.h"
+#include "support/check.h"
 
 enum { ROWS = 6, BLANK_FRAME = 4, CAPACITY = 3 };
 

@@ -1,5 +1,5 @@
-#include "check.h"
 #include "ct/geometry.h"
+#include "support/check.h"
 
 enum { VIEWS = 90 };
 

@@ -53,18 +53,26 @@ char *sino_text_content(char *line) {
 
 #define SPACES " \t;|\"'[]"
 
-static bool starts_with_number(const char *line) {
-  g_autofree char *word = g_strdup(line + strspn(line, SPACES ","));
-  word[strcspn(word, SPACES ",")] = 0;
-  double value = 0;
-  return sino_parse_number(word, &value) || g_ascii_strcasecmp(word, "nan") == 0;
+/* A record with one bad cell must not pass for a heading. */
+static bool is_record(const char *line) {
+  g_auto(GStrv) words = g_strsplit_set(line, SPACES ",", 0);
+  size_t count = 0, numbers = 0;
+  for (GStrv word = words; *word; word++) {
+    char *end = NULL;
+    g_ascii_strtod(*word, &end);
+    bool is_number = **word && !*end;
+    if (is_number && !count)
+      return true;
+    count += **word != 0, numbers += is_number;
+  }
+  return 3 * numbers > 2 * count;
 }
 
 /* Empties comments and headings, so that the other lines keep their numbers. */
 static void keep_records(GStrv lines) {
   bool has_begun = false;
   for (; *lines; lines++) {
-    has_begun = starts_with_number(sino_text_content(*lines)) || has_begun;
+    has_begun = is_record(sino_text_content(*lines)) || has_begun;
     if (!has_begun)
       **lines = 0;
   }

@@ -218,6 +218,8 @@ def test_vectors_give_the_whole_geometry():
     refused("info in.h5 --vectors v.txt", naming="89 views")
     np.savetxt("v.txt", helix(DEGREES, 0)[:, :9])
     refused("info in.h5 --vectors v.txt", naming="v.txt:1: each line must have 12")
+    Path("v.txt").write_text("n/a" + " 1" * 11)
+    refused("info in.h5 --vectors v.txt", naming='v.txt:1: "n/a"')
     np.savetxt("v.txt", np.zeros((90, 12)))
     refused("info in.h5 --vectors v.txt", naming="view 0")
 

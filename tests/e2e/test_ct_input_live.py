@@ -99,6 +99,7 @@ def test_video_is_reconstructed(form, dtype, padding):
     assert counted() == (90, 0)
 
 
+@pytest.mark.launch
 def test_frames_that_a_camera_drops_keep_their_numbers():
     Path("angles.txt").write_text(" ".join(map(str, range(200))))
     launch(
@@ -138,6 +139,7 @@ def test_a_bad_camera_is_refused(camera, naming):
     refused("ct", f"gst:{camera}", naming=naming)
 
 
+@pytest.mark.launch
 def test_colour_that_shows_only_when_it_runs_is_refused():
     launch("videotestsrc num-buffers=1 ! video/x-raw,format=RGB ! pngenc ! filesink location=a.png")
     assert "grey" in sinoflow("ct", "gst:filesrc location=a.png ! pngdec", status=2).stderr

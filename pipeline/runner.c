@@ -60,7 +60,8 @@ static void on_camera_error(Runner *runner, GstMessage *message, const GError *w
                    "the camera's %s failed: %s%s", GST_MESSAGE_SRC_NAME(message), why->message,
                    !runner->run->began && why->domain == GST_STREAM_ERROR ? " " SINO_CAMERA_ADVICE
                                                                           : "");
-  gst_element_send_event(runner->graph, gst_event_new_eos());
+  if (g_main_loop_is_running(runner->loop))
+    gst_element_send_event(runner->graph, gst_event_new_eos());
 }
 
 static void on_error(Runner *runner, GstMessage *message) {

@@ -41,12 +41,12 @@ static int by_height(const void *a, const void *b) {
 
 /* Whether the sources lie on one helix, to within `slack`. Their angles then run on along it. */
 static bool fit_helix(SinoScanner *scanner, SinoShot *shots, size_t count, double slack) {
-  SinoShot **order = malloc(count * sizeof *order);
+  SinoShot **order = malloc(count * sizeof(SinoShot *));
   if (!order)
     return false;
   for (size_t i = 0; i < count; i++)
     order[i] = &shots[i];
-  qsort(order, count, sizeof *order, by_height);
+  qsort(order, count, sizeof(SinoShot *), by_height);
   for (size_t i = 1; i < count; i++)
     order[i]->angle_rad = order[i - 1]->angle_rad +
                           remainder(order[i]->angle_rad - order[i - 1]->angle_rad, 2 * SINO_PI);

@@ -138,7 +138,7 @@ def test_a_scan_that_stopped_early_is_reconstructed_with_a_warning():
     assert summary()["counts"]["views_lost"] == 180
 
 
-def test_damaged_frames_end_the_scan_with_a_warning():
+def test_a_damaged_frame_is_left_out_with_a_warning():
     degrees = np.arange(200.0)
     write_scan("in.h5", degrees, data=None)
     with h5py.File("in.h5", "a") as file:
@@ -147,7 +147,7 @@ def test_damaged_frames_end_the_scan_with_a_warning():
         )
         frames.id.write_direct_chunk((187, 0, 0), b"not gzip")
     check_discs(reconstruct("--values attenuation"))
-    assert summary()["counts"]["views_in"] == 187
+    assert summary()["counts"]["views_in"] == 199
     assert "damaged at frame 187" in summary()["warnings"][0]
 
 

@@ -199,7 +199,7 @@ static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object
       [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
                            NULL, "windows", "detections", "candidates_climbed"},
       [SINO_JOB_CT] = {"views_in", "views_out", "views_lost", NULL, "pixels_clamped", "windows",
-                       "detections"}};
+                       "detections", NULL, "pixels_repaired", "zingers"}};
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
     if (names[kind][counter])
       sino_json_count(object, names[kind][counter], sino_job_counted(job, counter));

@@ -22,6 +22,8 @@ typedef enum {
   SINO_COUNTED_WINDOWS,
   SINO_COUNTED_DETECTIONS, /* that stand */
   SINO_COUNTED_CLIMBS,
+  SINO_COUNTED_REPAIRED, /* pixels that were filled in */
+  SINO_COUNTED_ZINGERS,
   SINO_COUNTED_DOWNLOADS, /* buffers that were written on the device and read on the host */
   SINO_COUNTED_PROGRESS,  /* SINO_WINDOW_PROGRESS for each window, in parts as its work is done */
   SINO_COUNTER_COUNT

@@ -15,6 +15,12 @@ size_t sino_fft_fast_length(size_t length) {
 
 SinoFft *sino_fft_create(SinoQueue *queue, size_t length, size_t rows, bool inverse,
                          SinoError *error) {
+  return sino_fft_create_planes(queue, length, 1, rows, inverse, error);
+}
+
+SinoFft *sino_fft_create_planes(SinoQueue *queue, size_t length, size_t height, size_t planes,
+                                bool inverse, SinoError *error) {
+  const size_t rows = height * planes;
   if (sino_fft_pitch(length) * rows > INT_MAX) {
     sino_error_set(error, SINO_ERROR_INPUT, "%zu transforms of %zu points are too large.", rows,
                    length);
@@ -27,6 +33,7 @@ SinoFft *sino_fft_create(SinoQueue *queue, size_t length, size_t rows, bool inve
                    .queue = queue,
                    .length = length,
                    .rows = rows,
+                   .height = height,
                    .pitch = sino_fft_pitch(length),
                    .inverse = inverse};
   if (fft->ops->create(fft, error))

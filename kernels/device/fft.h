@@ -21,7 +21,8 @@ struct SinoFft {
   const SinoFftOps *ops;
   SinoQueue *queue;
   size_t length, rows;
-  size_t pitch; /* floats from row to row */
+  size_t height; /* the rows of one transform: 1, or those of a plane */
+  size_t pitch;  /* floats from row to row */
   bool inverse;
   size_t workspace_bytes;
   union {
@@ -40,6 +41,9 @@ SINO_INLINE size_t sino_fft_pitch(size_t length) {
 
 SinoFft *sino_fft_create(SinoQueue *queue, size_t length, size_t rows, bool inverse,
                          SinoError *error);
+/* Two-dimensional transforms of planes of `height` rows. */
+SinoFft *sino_fft_create_planes(SinoQueue *queue, size_t length, size_t height, size_t planes,
+                                bool inverse, SinoError *error);
 void sino_fft_destroy(SinoFft *fft);
 
 /* Queues the transforms. Both pointers are device memory, aligned to 64 bytes. */

@@ -8,13 +8,19 @@ static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
 
 static bool create(SinoFft *fft, SinoError *error) {
   /* An estimated plan never touches its array, and so is the same on every run. */
-  float *row = fftwf_alloc_real(fft->pitch);
+  float *row = fftwf_alloc_real(fft->height * fft->pitch);
   if (row) {
-    int length = (int)fft->length;
+    const int rank = fft->height > 1 ? 2 : 1, height = (int)fft->height, pitch = (int)fft->pitch;
+    const int shapes[][2] = {{height, (int)fft->length}, {height, pitch}, {height, pitch / 2}};
+    const int *size = shapes[0] + 2 - rank, *reals = shapes[1] + 2 - rank,
+              *complexes = shapes[2] + 2 - rank;
     fftwf_complex *spectrum = (fftwf_complex *)row;
     pthread_mutex_lock(&planner);
-    fft->plan.fftw = fft->inverse ? fftwf_plan_dft_c2r_1d(length, spectrum, row, FFTW_ESTIMATE)
-                                  : fftwf_plan_dft_r2c_1d(length, row, spectrum, FFTW_ESTIMATE);
+    fft->plan.fftw = fft->inverse
+                         ? fftwf_plan_many_dft_c2r(rank, size, 1, spectrum, complexes, 1, 0, row,
+                                                   reals, 1, 0, FFTW_ESTIMATE)
+                         : fftwf_plan_many_dft_r2c(rank, size, 1, row, reals, 1, 0, spectrum,
+                                                   complexes, 1, 0, FFTW_ESTIMATE);
     pthread_mutex_unlock(&planner);
     fftwf_free(row);
   }
@@ -23,8 +29,8 @@ static bool create(SinoFft *fft, SinoError *error) {
 
 static void run(SinoFft *fft, float *rows, void *workspace) {
   (void)workspace;
-#pragma omp parallel for if (fft->rows > 1)
-  for (size_t i = 0; i < fft->rows; i++) {
+#pragma omp parallel for if (fft->rows > fft->height)
+  for (size_t i = 0; i < fft->rows; i += fft->height) {
     float *row = rows + i * fft->pitch;
     if (fft->inverse)
       fftwf_execute_dft_c2r(fft->plan.fftw, (fftwf_complex *)row, row);

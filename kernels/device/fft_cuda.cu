@@ -5,13 +5,15 @@
 
 static cufftResult make_plan(SinoFft *fft) {
   cufftHandle plan = fft->plan.cufft;
-  int length = int(fft->length), reals = int(fft->pitch), complexes = reals / 2;
-  int *from = fft->inverse ? &complexes : &reals, *to = fft->inverse ? &reals : &complexes;
+  const int height = int(fft->height), rank = height > 1 ? 2 : 1, skip = 2 - rank;
+  int size[] = {height, int(fft->length)};
+  int reals[] = {height, int(fft->pitch)}, complexes[] = {height, int(fft->pitch / 2)};
+  int *from = fft->inverse ? complexes : reals, *to = fft->inverse ? reals : complexes;
   cufftResult result = cufftSetAutoAllocation(plan, 0);
   if (result == CUFFT_SUCCESS)
-    result = cufftMakePlanMany(plan, 1, &length, from, 1, *from, to, 1, *to,
-                               fft->inverse ? CUFFT_C2R : CUFFT_R2C, int(fft->rows),
-                               &fft->workspace_bytes);
+    result = cufftMakePlanMany(plan, rank, size + skip, from + skip, 1, height * from[1], to + skip,
+                               1, height * to[1], fft->inverse ? CUFFT_C2R : CUFFT_R2C,
+                               int(fft->rows) / height, &fft->workspace_bytes);
   return result == CUFFT_SUCCESS ? cufftSetStream(plan, stream_of(fft->queue)) : result;
 }
 

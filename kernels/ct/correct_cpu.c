@@ -52,8 +52,12 @@ SINO_VECTORISED static uint32_t store(const float *restrict values, size_t count
                                       bool is_transmission, float scale,
                                       SinoHalf *restrict attenuation) {
   uint32_t clamped = 0;
-  for (size_t i = 0; i < count; i++)
-    attenuation[i] = sino_half_from_float(sino_stored(values[i], is_transmission, scale, &clamped));
+  if (is_transmission) /* a constant lets each loop vectorise */
+    for (size_t i = 0; i < count; i++)
+      attenuation[i] = sino_half_from_float(sino_stored(values[i], true, scale, &clamped));
+  else
+    for (size_t i = 0; i < count; i++)
+      attenuation[i] = sino_half_from_float(sino_stored(values[i], false, scale, &clamped));
   return clamped;
 }
 

@@ -75,10 +75,13 @@ SINO_INLINE bool sino_is_shadow(const SinoCorrectTask *task, SinoPlace at, float
          (is_averaged && sum < (float)(SINO_FEW_COUNTS * patch.count) * one_count);
 }
 
-/* In a thin frame a crack looks like a zinger, unless that outshines the open beam. */
+/* In a thin frame, or on any frame's border, a crack or its tip looks like a zinger. There a zinger
+ * must outshine the open beam. */
 SINO_INLINE float sino_without_zinger(const SinoCorrectTask *task, SinoPlace at, float value,
                                       float one_count, SinoTally *tally) {
-  if (sino_is_thin(task) && !sino_stands_out(value, 1, SINO_ZINGER_MARGIN, one_count))
+  bool on_border = at.row == 0 || at.row == task->rows - 1 || at.column == 0 ||
+                   at.column == task->settings.columns - 1;
+  if (on_border && !sino_stands_out(value, 1, SINO_ZINGER_MARGIN, one_count))
     return value;
   SinoPatch patch;
   sino_gather(task, SINO_IMAGE_VIEW, at, sino_surroundings(task, at), 1, &patch);
@@ -118,9 +121,10 @@ SINO_INLINE float sino_bounded_transmission(const SinoCorrectTask *task, float b
 
 /* What is stored. Adds 1 to `*clamped` if it had to be changed. */
 SINO_INLINE float sino_stored(float value, bool is_transmission, float scale, uint32_t *clamped) {
-  bool is_dim = is_transmission & (value < SINO_MIN_TRANSMISSION);
+  const float least = is_transmission ? SINO_MIN_TRANSMISSION : -INFINITY;
+  uint32_t is_dim = value < least;
   float logarithm = sino_quick_log(SINO_MAX(value, SINO_MIN_TRANSMISSION));
   value = (is_transmission ? -logarithm : value) * scale;
-  *clamped += is_dim | (fabsf(value) > SINO_HALF_MAX);
+  *clamped += is_dim | (uint32_t)(fabsf(value) > SINO_HALF_MAX);
   return SINO_MIN(SINO_MAX(value, -SINO_HALF_MAX), SINO_HALF_MAX);
 }

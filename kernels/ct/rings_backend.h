@@ -65,8 +65,9 @@ SINO_INLINE float sino_agreed(float a, float b) {
 }
 
 /* A team does one row. An edge or a cusp lies on the line from one side, and a curve lies between
- * the lines from the sides and the line from both. So only what all three lines agree on is surely
- * a stripe. The rest is believed as far as the row's scatter, which is the stripes of every pixel.
+ * the lines from the sides and the line from both. So only what all three lines roughly agree on is
+ * surely a stripe. The rest is believed as far as the row's scatter, which is the stripes of every
+ * pixel.
  */
 SINO_INLINE void sino_find_stripes(const SinoRingsTask *task, size_t row) {
   const int columns = (int)task->columns;
@@ -81,7 +82,7 @@ SINO_INLINE void sino_find_stripes(const SinoRingsTask *task, size_t row) {
   SINO_SHARE(i, task->columns) {
     float left = sino_above_line(levels, columns, (int)i, -SINO_RING_SIDE, SINO_RING_SIDE);
     float right = sino_above_line(levels, columns, (int)i, 1, SINO_RING_SIDE);
-    float sure = sino_agreed(offsets[i], sino_agreed(left, right)), rest = offsets[i] - sure;
+    float sure = sino_agreed(offsets[i], 1.5f * sino_agreed(left, right)), rest = offsets[i] - sure;
     offsets[i] = task->strength * (sure + SINO_MIN(SINO_MAX(rest, -limit), limit));
   }
 }

@@ -207,7 +207,7 @@ static void zingers_are_replaced_in_views_and_left_out_of_flats(void **state) {
     float *flat = filled(flats * PIXELS, BEAM), *view = sloping_view(0);
     flat[200] *= 1.5f, flat[flats * PIXELS - 500] = UINT16_MAX;
     view[0] = view[310] = view[311] = view[PIXELS - 30] = UINT16_MAX;
-    view[700] += 0.25f * BEAM;
+    view[690] += 0.25f * BEAM;
     start(usual(ROWS, COLUMNS));
     for (size_t i = 0; i < flats; i++)
       add(SINO_FRAME_FLAT, flat + i * PIXELS, 1);

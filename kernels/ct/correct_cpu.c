@@ -30,7 +30,7 @@ SINO_VECTORISED static void read_piece(const SinoCorrectTask *shared, SinoPlace 
   static const float no_gains[PIECE];
   const SinoCorrectTask task = *shared;
   const size_t first = sino_pixel_at(&task, at.row, at.column), end = first + (size_t)count;
-  const float *gains = task.gain ? task.gain + first : no_gains;
+  const float *gains = task.settings.is_attenuation ? no_gains : task.gain + first;
   for (size_t i = 0; i < (size_t)count; i++)
     values[i] = sino_view_value(&task, at.frame, first + i);
   values[-1] = sino_view_value(&task, at.frame, first - (at.column > 0));
@@ -66,7 +66,7 @@ SINO_VECTORISED static void bin_piece(const SinoCorrectTask *task, SinoPlace at,
                                       float *restrict binned, SinoTally *tally) {
   const int rows = task->settings.sampling.bin_rows, columns = task->settings.sampling.bin_columns;
   const float share = 1 / (float)(rows * columns);
-  float line[PIECE + 2], *values = line + 1;
+  float line[PIECE + 2] = {0}, *values = line + 1;
   memset(binned, 0, (size_t)count * sizeof *binned);
   for (int row = 0; row < rows; row++, at.row++) {
     read_piece(task, at, count * columns, values, tally);

@@ -45,15 +45,18 @@ SINO_INLINE float sino_trimmed_mean(float *sectors) {
 }
 
 /* How far a pixel lies above a line through the `count` pixels that start `from` columns after it.
- * The line's slope and height are medians. */
-SINO_INLINE float sino_above_line(const float *levels, int columns, int column, int from,
-                                  int count) {
-  float values[2 * SINO_RING_REACH + 1], steps[2 * SINO_RING_REACH];
+ * Its height is a median, and so is its slope, of pairs up to `span` apart. Distant pairs make it
+ * steady, and near ones keep it true when a stripe lies at the line's end. */
+SINO_INLINE float sino_above_line(const float *levels, int columns, int column, int from, int count,
+                                  int span) {
+  float values[2 * SINO_RING_REACH + 1], slopes[SINO_RING_REACH * (2 * SINO_RING_REACH + 1)];
+  int pairs = 0;
   for (int i = 0; i < count; i++)
     values[i] = levels[SINO_MIN(SINO_MAX(column + from + i, 0), columns - 1)];
-  for (int i = 1; i < count; i++)
-    steps[i - 1] = values[i] - values[i - 1];
-  float slope = sino_median_of_few(steps, count - 1);
+  for (int apart = 1; apart <= span; apart++)
+    for (int i = apart; i < count; i++)
+      slopes[pairs++] = (values[i] - values[i - apart]) / (float)apart;
+  float slope = sino_median_of_few(slopes, pairs);
   for (int i = 0; i < count; i++)
     values[i] -= slope * (float)(from + i);
   return levels[column] - sino_median_of_few(values, count);
@@ -64,26 +67,32 @@ SINO_INLINE float sino_agreed(float a, float b) {
   return SINO_MAX(SINO_MIN(a, b), SINO_MIN(SINO_MAX(a, b), 0));
 }
 
-/* A team does one row. An edge or a cusp lies on the line from one side, and a curve lies between
- * the lines from the sides and the line from both. So only what all three lines roughly agree on is
- * surely a stripe. The rest is believed as far as the row's scatter, which is the stripes of every
- * pixel.
- */
+/* An edge or a cusp lies on the line from one side, and a curve lies between the lines from the
+ * sides and the line from both. So only what all three roughly agree on is surely a stripe. A
+ * steadier line may change that by `limit`. */
+SINO_INLINE float sino_stripe(const float *levels, int columns, int column, float limit) {
+  const int width = 2 * SINO_RING_REACH + 1;
+  float left = sino_above_line(levels, columns, column, -SINO_RING_SIDE, SINO_RING_SIDE, 1);
+  float right = sino_above_line(levels, columns, column, 1, SINO_RING_SIDE, 1);
+  float both = sino_above_line(levels, columns, column, -SINO_RING_REACH, width, 1);
+  float steady = sino_above_line(levels, columns, column, -SINO_RING_REACH, width, width - 1);
+  float sure = sino_agreed(both, 2 * sino_agreed(left, right));
+  return sure + SINO_MIN(SINO_MAX(steady - sure, -limit), limit);
+}
+
+/* A team does one row. The row's roughness shows how large the stripes of ordinary pixels are. A
+ * second difference scatters √6 times as much as they do. */
 SINO_INLINE void sino_find_stripes(const SinoRingsTask *task, size_t row) {
-  const int columns = (int)task->columns;
-  const float *levels = task->levels + row * task->columns;
-  float *offsets = task->offsets + row * task->columns;
-  SINO_SHARE(i, task->columns) {
-    offsets[i] =
-        sino_above_line(levels, columns, (int)i, -SINO_RING_REACH, 2 * SINO_RING_REACH + 1);
+  const size_t columns = task->columns;
+  const float *levels = task->levels + row * columns;
+  float *offsets = task->offsets + row * columns;
+  SINO_SHARE(i, columns) {
+    offsets[i] = levels[i - (i > 0)] - 2 * levels[i] + levels[i + (i + 1 < columns)];
   }
   sino_team_wait();
-  const float limit = 3 * sino_team_scatter(offsets, task->columns, 0);
-  SINO_SHARE(i, task->columns) {
-    float left = sino_above_line(levels, columns, (int)i, -SINO_RING_SIDE, SINO_RING_SIDE);
-    float right = sino_above_line(levels, columns, (int)i, 1, SINO_RING_SIDE);
-    float sure = sino_agreed(offsets[i], 1.5f * sino_agreed(left, right)), rest = offsets[i] - sure;
-    offsets[i] = task->strength * (sure + SINO_MIN(SINO_MAX(rest, -limit), limit));
+  const float limit = 2.5f * sino_team_scatter(offsets, columns, 0) / sqrtf(6);
+  SINO_SHARE(i, columns) {
+    offsets[i] = task->strength * sino_stripe(levels, (int)columns, (int)i, limit);
   }
 }
 

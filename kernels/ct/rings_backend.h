@@ -9,6 +9,8 @@
 #include "device/backend.h"
 #include "device/team.h"
 
+#include <float.h>
+
 SINO_BEGIN_DECLS
 
 enum {
@@ -44,11 +46,16 @@ SINO_INLINE float sino_trimmed_mean(float *sectors) {
   return sum / (SINO_SECTORS - 2 * SINO_TRIMMED_SECTORS);
 }
 
-/* How far a pixel lies above a line through the `count` pixels that start `from` columns after it.
+typedef struct {
+  float above;  /* how far the pixel lies above the line */
+  float misfit; /* the distance from it that holds most of the pixels */
+} SinoLineFit;
+
+/* Compares a pixel with a line through the `count` pixels that start `from` columns after it.
  * Its height is a median, and so is its slope, of pairs up to `span` apart. Distant pairs make it
  * steady, and near ones keep it true when a stripe lies at the line's end. */
-SINO_INLINE float sino_above_line(const float *levels, int columns, int column, int from, int count,
-                                  int span) {
+SINO_INLINE SinoLineFit sino_fit_line(const float *levels, int columns, int column, int from,
+                                      int count, int span) {
   float values[2 * SINO_RING_REACH + 1], slopes[SINO_RING_REACH * (2 * SINO_RING_REACH + 1)];
   int pairs = 0;
   for (int i = 0; i < count; i++)
@@ -59,7 +66,12 @@ SINO_INLINE float sino_above_line(const float *levels, int columns, int column, 
   float slope = sino_median_of_few(slopes, pairs);
   for (int i = 0; i < count; i++)
     values[i] -= slope * (float)(from + i);
-  return levels[column] - sino_median_of_few(values, count);
+  float height = sino_median_of_few(values, count);
+  for (int i = 0; i < count; i++)
+    values[i] = fabsf(values[i] - height);
+  sino_sort_few(values, count);
+  SinoLineFit fit = {levels[column] - height, values[count / 2 + 1]};
+  return fit;
 }
 
 /* The one nearer to 0, or 0 if they differ in sign. */
@@ -69,15 +81,19 @@ SINO_INLINE float sino_agreed(float a, float b) {
 
 /* An edge or a cusp lies on the line from one side, and a curve lies between the lines from the
  * sides and the line from both. So only what all three roughly agree on is surely a stripe. A
- * steadier line may change that by `limit`. */
+ * steadier line may change that by `limit`. Where it fits badly, an edge is near, and the result
+ * is 0 unless the stripe is far above the limit. */
 SINO_INLINE float sino_stripe(const float *levels, int columns, int column, float limit) {
   const int width = 2 * SINO_RING_REACH + 1;
-  float left = sino_above_line(levels, columns, column, -SINO_RING_SIDE, SINO_RING_SIDE, 1);
-  float right = sino_above_line(levels, columns, column, 1, SINO_RING_SIDE, 1);
-  float both = sino_above_line(levels, columns, column, -SINO_RING_REACH, width, 1);
-  float steady = sino_above_line(levels, columns, column, -SINO_RING_REACH, width, width - 1);
+  float left = sino_fit_line(levels, columns, column, -SINO_RING_SIDE, SINO_RING_SIDE, 1).above;
+  float right = sino_fit_line(levels, columns, column, 1, SINO_RING_SIDE, 1).above;
+  float both = sino_fit_line(levels, columns, column, -SINO_RING_REACH, width, 1).above;
+  SinoLineFit steady = sino_fit_line(levels, columns, column, -SINO_RING_REACH, width, width - 1);
   float sure = sino_agreed(both, 2 * sino_agreed(left, right));
-  return sure + SINO_MIN(SINO_MAX(steady - sure, -limit), limit);
+  float stripe = sure + SINO_MIN(SINO_MAX(steady.above - sure, -limit), limit);
+  float trust = 2.5f - 4 * steady.misfit / (limit + 0.3f * fabsf(stripe) + FLT_MIN);
+  float plain = fabsf(sino_agreed(both, sino_agreed(left, right))) > 1.5f * limit ? sure : 0;
+  return plain + (stripe - plain) * SINO_MIN(SINO_MAX(trust, 0), 1);
 }
 
 /* A team does one row. The row's roughness shows how large the stripes of ordinary pixels are. A

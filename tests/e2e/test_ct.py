@@ -95,7 +95,7 @@ def test_bad_pixels_are_counted_and_leave_no_nan(backend):
     counts[5, 0, 10:13] = 0, -4, np.nan
     write_scan("in.h5", HALF_TURN, data=counts, data_white=None, data_dark=np.zeros((1, 1, 1)))
     assert np.isfinite(reconstruct(f"--flat 1000 --backend {backend}")).all()
-    assert summary()["counts"]["pixels_clamped"] == 3
+    assert summary()["counts"]["pixels_repaired"] == 3
 
 
 @pytest.mark.parametrize("units", ["rad", np.bytes_("Radians")])

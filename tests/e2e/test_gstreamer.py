@@ -68,7 +68,7 @@ def test_only_the_volume_returns_to_the_host_in_a_reconstruction(backend):
     device = summary()["device"]
     assert device["downloaded_buffers"] == 2  # its two slabs
     volume_bytes = 70 * 100 * 100 * 4 if backend == "cuda" else 0
-    assert device["downloaded_bytes"] == volume_bytes + 16  # and two counts of clamped pixels
+    assert device["downloaded_bytes"] == volume_bytes + 48  # and the checks and counts of pixels
 
 
 @pytest.mark.launch

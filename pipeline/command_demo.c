@@ -126,8 +126,19 @@ static double mean_around(const float *slice, int size, const int *spot) {
 }
 
 static bool demo_ct(Demo *demo, SinoError *error) {
-  enum { SIZE = 384, ROWS = 32 };
-  static const SinoPhantomScene scene = {ROWS, SIZE, 188.5, 30000, true, 1};
+  enum { SIZE = 384, ROWS = 32, VIEWS = 600 };
+  g_autofree SinoShot *shots = g_new0(SinoShot, VIEWS);
+  for (int i = 0; i < VIEWS; i++)
+    shots[i].angle_rad = i * SINO_PI / VIEWS;
+  SinoPhantomScan scan = {.scanner = {.rows = ROWS,
+                                      .columns = SIZE,
+                                      .pixel = 1,
+                                      .center = 188.5,
+                                      .center_row = 0.5 * (ROWS - 1)},
+                          .views = VIEWS,
+                          .shots = shots,
+                          .detector = {(size_t)ROWS * SIZE, 30000, true, 1},
+                          .fill = 1};
   static const char *const flags[] = {"center", "188.5", "hop", "75", NULL};
   static const struct {
     const char *name;
@@ -137,16 +148,16 @@ static bool demo_ct(Demo *demo, SinoError *error) {
                {"light part", {240, 248}},
                {"void", {135, 255}}};
 
-  g_print("A CT scan of a phantom: 600 noisy views of %d x %d\n", ROWS, SIZE);
+  g_print("A CT scan of a phantom: %d noisy views of %d x %d\n", VIEWS, ROWS, SIZE);
   g_autofree char *input = path_in(demo, "simulated.h5", NULL),
                   *volume = path_in(demo, "ct", "volume.tif");
   g_autofree float *truth = g_new(float, (size_t)SIZE *SIZE),
                    *found = g_new(float, (size_t)SIZE *SIZE);
-  if (!sino_write_scan(input, &scene, 600, 180, error) ||
+  if (!sino_phantom_scan_build(&scan, error) || !sino_write_scan(input, &scan, error) ||
       !run_job(demo, SINO_JOB_CT, input, flags, "preview", error) ||
       !sino_volume_read(volume, ROWS / 2, SIZE, found, error))
     return false;
-  sino_phantom_slice(&scene, ROWS / 2, truth);
+  sino_phantom_slice(&scan.phantom, &scan.grid, ROWS / 2, truth);
   bool agrees = true;
   g_print("  %-12s%16s%16s\n", "per pixel", "truth", "reconstructed");
   for (size_t i = 0; i < G_N_ELEMENTS(spots); i++) {

@@ -1,5 +1,6 @@
 #include "arguments.h"
 #include "commands.h"
+#include "simulate.h"
 
 #include "formats/file.h"
 #include "formats/simulated.h"
@@ -7,7 +8,7 @@
 
 #include <unistd.h>
 
-enum { OF_PULSAR = 1, OF_CT = 2, OF_BOTH = 3 };
+enum { OF_PULSAR = 1 };
 
 enum {
   OUT,
@@ -39,22 +40,15 @@ enum {
   DROPOUTS,
   DEAD_CHANNELS,
   INJECT,
-  COLUMNS,
-  ROWS,
-  VIEWS,
-  ARC,
-  CENTER,
-  PHOTONS,
-  NOISELESS,
   OPTIONS
 };
 
 static const SinoOptionSpec SPECS[OPTIONS] = {
-    [OUT] = {"out", OF_BOTH, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+    [OUT] = {"out", OF_PULSAR, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
              "The recording. The truth goes to FILE.truth.json"},
-    [OVERWRITE] = {"overwrite", OF_BOTH, SINO_OPTION_FLAG, NULL, "false", 0, 0,
+    [OVERWRITE] = {"overwrite", OF_PULSAR, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                    "Replace files that exist"},
-    [SEED] = {"seed", OF_BOTH, SINO_OPTION_INTEGER, "N", "1", 0, 1e15, "Picks the noise"},
+    [SEED] = {"seed", OF_PULSAR, SINO_OPTION_INTEGER, "N", "1", 0, 1e15, "Picks the noise"},
     [CASE] = {"case", OF_PULSAR, SINO_OPTION_CHOICE, "narrow|wide", "narrow", 0, 0,
               "The defaults: one orbit of 47 Tuc R, or of J0737-3039A made circular"},
     [SNR] = {"snr", OF_PULSAR, SINO_OPTION_NUMBER, "X", "25", 0, 1e6,
@@ -103,24 +97,23 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
                        "Write this many channels as zeros"},
     [INJECT] = {"inject", OF_PULSAR, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
                 "Add the signal to a copy of this recording, and not to white noise"},
-    [COLUMNS] = {"columns", OF_CT, SINO_OPTION_INTEGER, "N", "384", 8, 16384, "Detector columns"},
-    [ROWS] = {"rows", OF_CT, SINO_OPTION_INTEGER, "N", "32", 1, 16384, "Detector rows"},
-    [VIEWS] = {"views", OF_CT, SINO_OPTION_INTEGER, "N", "600", 1, 1e6, "Views"},
-    [ARC] = {"arc", OF_CT, SINO_OPTION_NUMBER, "DEG", "180", -1e6, 1e6, "The turn that they cover"},
-    [CENTER] = {"center", OF_CT, SINO_OPTION_NUMBER, "COLUMN", NULL, 0, 16384,
-                "The axis's column (default: the middle)"},
-    [PHOTONS] = {"photons", OF_CT, SINO_OPTION_NUMBER, "N", "30000", 100, SINO_PHANTOM_MAX_PHOTONS,
-                 "Photons in an open pixel"},
-    [NOISELESS] = {"noiseless", OF_CT, SINO_OPTION_FLAG, NULL, "false", 0, 0,
-                   "Leave out the photon noise"},
 };
 
-static bool check_free(const SinoOptions *options, const char *path, SinoError *error) {
-  return options->at[OVERWRITE].given || !g_file_test(path, G_FILE_TEST_EXISTS) ||
+static bool check_free(bool overwrite, const char *path, SinoError *error) {
+  return overwrite || !g_file_test(path, G_FILE_TEST_EXISTS) ||
          SINO_REFUSE(error, "%s exists. Give --overwrite, or another name.", path);
 }
 
-static bool write_truth(const char *path, JsonObject *truth, SinoError *error) {
+const char *sino_simulate_path(const char *operand, const SinoOptionValue *out, bool overwrite,
+                               SinoError *error) {
+  const char *path = operand ? operand : out->text;
+  if (path && !(operand && out->given))
+    return check_free(overwrite, path, error) ? path : NULL;
+  sino_error_set(error, SINO_ERROR_INPUT, "name one file to write, with --out FILE.");
+  return NULL;
+}
+
+bool sino_simulate_write_truth(const char *path, JsonObject *truth, SinoError *error) {
   g_autofree char *name = g_strconcat(path, ".truth.json", NULL);
   g_autofree char *json = sino_json_print(truth, FALSE), *line = g_strconcat(json, "\n", NULL);
   if (!g_str_equal(path, "-"))
@@ -251,37 +244,12 @@ static bool simulate_pulsar(const SinoOptions *options, const char *path, SinoEr
     return SINO_REFUSE(error, "standard output is a terminal. Pipe it, or name a file.");
   g_autofree char *inf = g_strdup_printf("%.*sinf", (int)strlen(path) - 3, path);
   g_autoptr(JsonObject) truth = sino_pulsar_truth(&recording);
-  if ((g_str_has_suffix(path, ".dat") && !check_free(options, inf, error)) ||
+  if ((g_str_has_suffix(path, ".dat") && !check_free(at[OVERWRITE].given, inf, error)) ||
       !sino_write_pulsar(path, &recording, error))
     return false;
   for (guint i = 0; i < warnings->len; i++)
     g_printerr("sinoflow: warning: %s\n", (const char *)warnings->pdata[i]);
-  return write_truth(path, truth, error);
-}
-
-static bool simulate_ct(const SinoOptions *options, const char *path, SinoError *error) {
-  const SinoOptionValue *at = options->at;
-  SinoPhantomScene scene = {.rows = (int)at[ROWS].value,
-                            .columns = (int)at[COLUMNS].value,
-                            .center =
-                                sino_option_or(options, CENTER, 0.5 * (at[COLUMNS].value - 1)),
-                            .photons = at[PHOTONS].value,
-                            .noisy = !at[NOISELESS].given,
-                            .seed = (uint64_t)at[SEED].value};
-  if (g_str_equal(path, "-"))
-    return SINO_REFUSE(error, "HDF5 cannot be written as a stream. Name a file.");
-  if (scene.center > scene.columns - 1)
-    return SINO_REFUSE(error, "--center %g is off the detector's %d columns.", scene.center,
-                       scene.columns);
-  g_autofree char *volume = g_strconcat(path, ".truth.tif", NULL),
-                  *base = g_path_get_basename(volume);
-  g_autoptr(JsonObject) truth = json_object_new();
-  sino_json_text(truth, "type", "phantom");
-  sino_json_number(truth, "center", scene.center);
-  sino_json_text(truth, "volume", base);
-  sino_json_count(truth, "seed", scene.seed);
-  return sino_write_scan(path, &scene, (size_t)at[VIEWS].value, at[ARC].value, error) &&
-         sino_write_phantom(volume, &scene, error) && write_truth(path, truth, error);
+  return sino_simulate_write_truth(path, truth, error);
 }
 
 bool sino_command_simulate(char **argv, SinoError *error) {
@@ -290,23 +258,19 @@ bool sino_command_simulate(char **argv, SinoError *error) {
        "Writes a pulsar in noise, as .fil, .tim or .dat, or as SIGPROC to - (standard "
        "output).",
        OF_PULSAR, true},
-      {"simulate ct", "[FILE]",
-       "Writes a parallel-beam scan of a phantom as DXchange HDF5, and the true volume.", OF_CT,
-       true},
       {"simulate", "pulsar|ct",
        "Writes a recording, with the truth beside it. Each kind has its own --help."}};
   g_autoptr(SinoOptions) options = sino_options_new(SPECS, OPTIONS);
   g_autofree char *operand = NULL;
-  bool ct = g_strcmp0(argv[1], "ct") == 0;
-  if (!ct && g_strcmp0(argv[1], "pulsar") != 0)
-    return sino_parse_arguments((char *[]){argv[0], argv[1], NULL}, &usages[2], options, &operand,
+  if (g_strcmp0(argv[1], "ct") == 0)
+    return sino_simulate_ct(argv + 1, error);
+  if (g_strcmp0(argv[1], "pulsar") != 0)
+    return sino_parse_arguments((char *[]){argv[0], argv[1], NULL}, &usages[1], options, &operand,
                                 error) &&
            SINO_REFUSE(error, "cannot simulate \"%s\". Choose pulsar or ct.", operand);
-  if (!sino_parse_arguments(argv + 1, &usages[ct], options, &operand, error))
+  if (!sino_parse_arguments(argv + 1, &usages[0], options, &operand, error))
     return false;
-  const char *path = operand ? operand : options->at[OUT].text;
-  if (!path || (operand && options->at[OUT].given))
-    return SINO_REFUSE(error, "name one file to write, with --out FILE.");
-  return check_free(options, path, error) &&
-         (ct ? simulate_ct : simulate_pulsar)(options, path, error);
+  const char *path =
+      sino_simulate_path(operand, &options->at[OUT], options->at[OVERWRITE].given, error);
+  return path && simulate_pulsar(options, path, error);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/radio.h"
-#include "simulate/phantom.h"
+#include "simulate/phantom_scan.h"
 #include "simulate/pulsar_troubles.h"
 
 typedef struct {
@@ -23,9 +23,15 @@ bool sino_write_pulsar(const char *path, const SinoRecording *recording, SinoErr
 /* What a perfect search would report, under the names that a detection has. */
 JsonObject *sino_pulsar_truth(const SinoRecording *recording);
 
-/* Writes DXchange, with `views` evenly over `arc_deg`, ten flats and ten darks. */
-bool sino_write_scan(const char *path, const SinoPhantomScene *scene, size_t views, double arc_deg,
-                     SinoError *error);
+/* Writes DXchange, with ten flats and ten darks. */
+bool sino_write_scan(const char *path, const SinoPhantomScan *scan, SinoError *error);
 
-/* Writes the true volume, as a TIFF like a reconstruction's. */
-bool sino_write_phantom(const char *path, const SinoPhantomScene *scene, SinoError *error);
+/* Writes the volume that the last view sees, as a TIFF like a reconstruction's. `has_size` says
+ * that lengths are in mm. */
+bool sino_write_phantom(const char *path, const SinoPhantomScan *scan, bool has_size,
+                        SinoError *error);
+
+/* The geometry, the phantom, its defects, and the options that reconstruct it. `volume` and
+ * `vectors`, which may be NULL, are the paths of those files. */
+JsonObject *sino_scan_truth(const SinoPhantomScan *scan, bool has_size, const char *volume,
+                            const char *vectors);

@@ -63,12 +63,16 @@ static void views_share_the_half_turn(void **state) {
 /* Compares flat regions of the phantom, where sampling does not matter. */
 static void check_phantom(const double *angles, size_t views, int rows) {
   enum { COLUMNS = 150, SIZE = 140 };
-  SinoPhantomScene scene = {.rows = rows, .columns = COLUMNS, .center = 71.3};
+  const SinoScanner scene = {
+      .rows = rows, .columns = COLUMNS, .pixel = 1, .center = 71.3, .center_row = 0.5 * (rows - 1)};
+  const SinoPhantom phantom = sino_phantom_features(scene.center, 0.5 * rows);
   size_t pixels = (size_t)rows * COLUMNS, voxels = (size_t)rows * SIZE * SIZE;
   SinoHalf *frames = host_array(views * pixels, sizeof *frames);
-  for (size_t i = 0; i < views * pixels; i++)
+  for (size_t i = 0; i < views * pixels; i++) {
+    SinoPose pose = sino_pose(&scene, sino_sampling_whole(&scene), &(SinoShot){angles[i / pixels]});
     frames[i] = sino_half_from_float((float)sino_phantom_integral(
-        &scene, angles[i / pixels], (int)(i % pixels / COLUMNS), (double)(i % COLUMNS)));
+        &phantom, &pose, true, (int)(i % pixels / COLUMNS), (double)(i % COLUMNS)));
+  }
   const SinoHalf *first = to_device(frames, views * pixels, sizeof *frames),
                  **pointers = host_array(views, sizeof *pointers);
   for (size_t view = 0; view < views; view++)
@@ -86,7 +90,8 @@ static void check_phantom(const double *angles, size_t views, int rows) {
   float(*truth)[COLUMNS] = host_array(COLUMNS, sizeof *truth);
   for (int slice = rows / 3; slice <= rows / 2; slice++)
     for (size_t i = 0; i < SINO_COUNT(spots); i++) {
-      sino_phantom_slice(&scene, slice, truth[0]);
+      sino_phantom_slice(&phantom, &(SinoGrid){COLUMNS, rows, 1, -scene.center_row}, slice,
+                         truth[0]);
       double mean = 0;
       for (int k = 0; k < 25; k++)
         mean += volume[(slice * SIZE + spots[i][0] + k / 5 - 2) * SIZE + spots[i][1] + k % 5 - 2] /

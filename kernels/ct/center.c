@@ -11,6 +11,7 @@ enum {
   FEWEST_SEGMENTS = 4,
   FINEST_RADIUS = 3, /* in columns */
   SAMPLES_A_RADIUS = 3,
+  SURE_SCORE = 2,
 };
 
 enum { VIEWS, PROFILES, STEPS, SLOPES, MATCHES, FITS, PARTS };
@@ -85,13 +86,11 @@ typedef struct {
   double column, score;
 } Candidate;
 
-/* Profiles that keep their mean may all show the same rings, each twice, so they are as good as
- * half of one. One feature may then match another by chance, so a match that leaves out much of
- * what they show counts for less. */
-static void keep_best(const SinoCenterTask *task, const SinoCenterMatch *matches, int angles,
+/* Where profiles keep their mean, one feature may match another by chance, so a match that leaves
+ * out much of what they show counts for less. */
+static void keep_best(const SinoCenterTask *task, const SinoCenterMatch *matches, int repeats,
                       bool keep_mean, Candidate *best) {
   int sums = 2 * task->samples - 1;
-  int repeats = task->pairs.bands * (keep_mean ? 2 * angles : 1);
   float most = 0;
   for (int sum = 0; sum < sums; sum++)
     most = fmaxf(most, matches[sum].energy);
@@ -103,10 +102,14 @@ static void keep_best(const SinoCenterTask *task, const SinoCenterMatch *matches
   }
 }
 
-/* NaN if nothing matches. */
-static double search(Finder *finder) {
+/* The column is NaN if nothing matches. Bands are never taken as independent, since they may show
+ * the same outline. Rings show twice in every pair that keeps its mean, but unlike an object they
+ * are white: their slopes' energy falls as the radius grows. */
+static Candidate search(Finder *finder) {
   SinoCenterTask *task = &finder->task;
+  const SinoCenterPairs *pairs = &task->pairs;
   Candidate best = {NAN, 0};
+  double white = NAN;
   task->stride = fmaxf((float)task->columns / SEARCH_SAMPLES, 1);
   for (int strides = SAMPLES_A_RADIUS; strides < SEARCH_SAMPLES / 8; strides *= 2) {
     task->radius = (float)strides * task->stride;
@@ -117,10 +120,16 @@ static double search(Finder *finder) {
     run(finder, SINO_CENTER_SLOPES, 2 * pair_count(task) * task->samples);
     run(finder, SINO_CENTER_MATCHES, 2 * sums);
     fetch(finder, finder->matches, task->matches, 2 * (size_t)sums * sizeof *task->matches);
-    keep_best(task, finder->matches, task->pairs.angles, !task->pairs.splits_mean, &best);
-    keep_best(task, finder->matches + sums, 1, true, &best);
+
+    const SinoCenterMatch *whole = &finder->matches[task->samples - 1];
+    double level = task->radius * whole->energy / whole->count;
+    white = isnan(white) ? level : white;
+    bool may_be_rings = !pairs->splits_mean && !(level > 4 * white);
+    keep_best(task, finder->matches, pairs->bands * (may_be_rings ? 2 * pairs->angles : 1),
+              !pairs->splits_mean, &best);
+    keep_best(task, finder->matches + sums, 2 * pairs->bands, true, &best);
   }
-  return best.column;
+  return best;
 }
 
 typedef struct {
@@ -243,7 +252,7 @@ static double match_ends(Finder *finder, SinoCenterPairs seam, float inward_rad)
   seam.first_rad[1] -= inward_rad;
   finder->task.pairs = seam;
   gather(finder);
-  double rough = search(finder);
+  double rough = search(finder).column;
   return isnan(rough) ? NAN : refine(finder, rough).column;
 }
 
@@ -258,25 +267,37 @@ static void measure_drift(Finder *finder) {
 }
 
 /* An error in `center` turns both profiles of a pair alike, so a rough one will do. */
-static bool gather_about(Finder *finder, double center, double share) {
+static Candidate search_about(Finder *finder, double center, double share) {
   finder->task.center = (float)center;
   if (!sino_center_choose_pairs(&finder->task, finder->arc, share))
-    return false;
+    return (Candidate){NAN, 0};
   if (finder->task.pairs.is_seam)
     measure_drift(finder);
   finder->task.center = (float)center;
   gather(finder);
-  return true;
+  return search(finder);
+}
+
+/* A tilt makes the rows depend on the centre, so an offset detector needs guesses of its own. */
+static double guess(Finder *finder, double share) {
+  static const double places[] = {0.5, 0.1, 0.9};
+  SinoCenterTask *task = &finder->task;
+  Candidate best = {NAN, 0};
+  task->is_guess = true;
+  for (size_t i = 0; i < SINO_COUNT(places); i++) {
+    Candidate next = search_about(finder, places[i] * (task->columns - 1), share);
+    best = next.score > best.score ? next : best;
+    if (task->slant == 0 || !task->pairs.splits_mean || best.score > SURE_SCORE)
+      break;
+  }
+  task->is_guess = false;
+  return best.column;
 }
 
 static Estimate estimate(Finder *finder, double share) {
-  SinoCenterTask *task = &finder->task;
-  int rounds = task->fan_per_column != 0 || task->slant != 0 ? 2 : 1;
-  double rough = 0.5 * (task->columns - 1);
-  for (int i = 0; i < rounds && !isnan(rough); i++) {
-    task->is_guess = i == 0;
-    rough = gather_about(finder, rough, share) ? search(finder) : NAN;
-  }
+  double rough = guess(finder, share);
+  if (!isnan(rough) && (finder->task.fan_per_column != 0 || finder->task.slant != 0))
+    rough = search_about(finder, rough, share).column;
   return isnan(rough) ? UNKNOWN : refine(finder, rough);
 }
 

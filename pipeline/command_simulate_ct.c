@@ -217,7 +217,7 @@ static void disorder(const SinoOptions *options, SinoScanner *scanner, GArray *s
     if (sino_random_uniform(seed, i) * (shots->len - i) >= wanted - kept)
       continue;
     SinoShot shot = at[i];
-    size_t slot = options->at[SHUFFLE].value ? sino_random_bits(~seed, i) % (kept + 1) : kept;
+    size_t slot = options->at[SHUFFLE].value != 0 ? sino_random_bits(~seed, i) % (kept + 1) : kept;
     at[kept++] = at[slot];
     at[slot] = shot;
     low = fmin(low, shot.angle_rad), high = fmax(high, shot.angle_rad);

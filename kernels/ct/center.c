@@ -12,7 +12,12 @@ enum {
   FINEST_RADIUS = 3, /* in columns */
   SAMPLES_A_RADIUS = 3,
   SURE_SCORE = 2,
+  BIAS_DISTRUST = 8, /* in weighting scales, since bias does not average out as noise does */
 };
+
+/* Of smoothed white noise, in radii: how far its slope stays alike, and its bend over its slope. */
+#define NOISE_LENGTH 0.6
+#define NOISE_BEND 3.7
 
 enum { VIEWS, PROFILES, STEPS, SLOPES, MATCHES, FITS, PARTS };
 
@@ -77,9 +82,10 @@ static double correlation(SinoCenterMatch match) {
 
 /* A bound below the correlation that chance does not reach, on Fisher's scale. Each of the match's
  * samples may be there `repeats` times. */
-static double confidence(const SinoCenterTask *task, SinoCenterMatch match, int repeats) {
-  double independent = match.count / (float)repeats * task->stride / (0.6 * task->radius);
-  return atanh(fmin(fmax(correlation(match), 0), 0.99)) - 5 / sqrt(fmax(independent - 3, 1e-3));
+static double confidence(const SinoCenterTask *task, SinoCenterMatch match, double repeats) {
+  double freedom =
+      fmax(match.count * task->stride / (NOISE_LENGTH * task->radius * repeats) - 3, 1e-3);
+  return atanh(fmin(fmax(correlation(match), 0), 0.99)) - 5 / sqrt(freedom);
 }
 
 typedef struct {
@@ -88,7 +94,7 @@ typedef struct {
 
 /* Where profiles keep their mean, one feature may match another by chance, so a match that leaves
  * out much of what they show counts for less. */
-static void keep_best(const SinoCenterTask *task, const SinoCenterMatch *matches, int repeats,
+static void keep_best(const SinoCenterTask *task, const SinoCenterMatch *matches, double repeats,
                       bool keep_mean, Candidate *best) {
   int sums = 2 * task->samples - 1;
   float most = 0;
@@ -125,7 +131,9 @@ static Candidate search(Finder *finder) {
     double level = task->radius * whole->energy / whole->count;
     white = isnan(white) ? level : white;
     bool may_be_rings = !pairs->splits_mean && !(level > 4 * white);
-    keep_best(task, finder->matches, pairs->bands * (may_be_rings ? 2 * pairs->angles : 1),
+    double shared =
+        pairs->splits_mean ? 1.6 : 1; /* neighbours are interpolated from the same views */
+    keep_best(task, finder->matches, pairs->bands * (may_be_rings ? 2 * pairs->angles : shared),
               !pairs->splits_mean, &best);
     keep_best(task, finder->matches + sums, 2 * pairs->bands, true, &best);
   }
@@ -138,7 +146,7 @@ typedef struct {
 
 typedef struct {
   Spring whole, segments[MOST_SEGMENTS], bands[SINO_CENTER_MAX_BANDS];
-  double variance; /* of the whole pull, if the mismatch were noise */
+  double variance, chance; /* of the whole pull: from noise against signal, and against noise */
 } Balance;
 
 static void add_fit(Spring *spring, double weight, const SinoCenterFit *fit) {
@@ -165,7 +173,9 @@ static void add_pairs(const SinoCenterTask *task, const SinoCenterFit *fits, int
     add_fit(&balance->bands[band], weight, &fits[i]);
     stiffness += fits[i].stiffness;
   }
-  balance->variance += weight * weight * mismatch * fmax(stiffness, 0) * 2;
+  double noise = weight * weight * mismatch * NOISE_LENGTH * SAMPLES_A_RADIUS;
+  balance->variance += noise * fmax(stiffness, 0);
+  balance->chance += noise * match.count * mismatch * pow(NOISE_BEND / task->radius, 2);
 }
 
 /* The error that shows when each part is left out in turn. */
@@ -180,20 +190,24 @@ static double jackknife(Spring whole, const Spring *parts, int count) {
 
 static Estimate settle(const SinoCenterTask *task, const Balance *balance) {
   Spring whole = balance->whole;
-  if (!(fabs(whole.pull) < whole.stiffness * task->radius / 4))
+  /* In few pairs, noise alone may seem stiff at a fine scale. */
+  double least =
+      task->pairs.splits_mean ? 0 : 8 * NOISE_BEND / task->radius * sqrt(balance->chance);
+  if (!(whole.stiffness > least && fabs(whole.pull) < whole.stiffness * task->radius / 4))
     return UNKNOWN;
   double scatter = fmax(jackknife(whole, balance->segments, task->segments),
                         jackknife(whole, balance->bands, task->pairs.bands));
-  return (Estimate){task->center - whole.pull / whole.stiffness,
-                    fmax(fmax(scatter, sqrt(balance->variance) / whole.stiffness), 0.01)};
+  return (Estimate){
+      task->center - whole.pull / whole.stiffness,
+      fmax(fmax(scatter, sqrt(balance->variance + balance->chance) / whole.stiffness), 0.01)};
 }
 
 static Estimate newton_step(Finder *finder, double center, double radius) {
   SinoCenterTask *task = &finder->task;
   double span = 2 * (fmin(center, task->columns - 1 - center) - radius);
-  task->segments = (int)fmin(span / radius, MOST_SEGMENTS);
-  if (task->segments < FEWEST_SEGMENTS)
+  if (span < 2 * radius)
     return UNKNOWN;
+  task->segments = (int)fmin(fmax(span / radius, FEWEST_SEGMENTS), MOST_SEGMENTS);
   task->center = (float)center;
   task->radius = (float)radius;
   task->stride = (float)(radius / SAMPLES_A_RADIUS);
@@ -235,11 +249,11 @@ static Estimate refine(Finder *finder, double start) {
       step = newton_step(finder, step.column, radius);
     if (!isfinite(step.error))
       continue;
-    step.error = hypot(step.error, motion_error(finder, overlap, radius));
-    double weight = pow(step.error, -2);
+    double bias = motion_error(finder, overlap, radius),
+           weight = 1 / (pow(step.error, 2) + pow(BIAS_DISTRUST * bias, 2));
     weights += weight;
     result.column += (step.column - result.column) * weight / weights;
-    result.error = fmin(result.error, step.error);
+    result.error = fmin(result.error, hypot(step.error, bias));
   }
   return result;
 }
@@ -257,13 +271,27 @@ static double match_ends(Finder *finder, SinoCenterPairs seam, float inward_rad)
 }
 
 /* An object off the axis crosses the seam sideways, and extrapolation must follow it. */
-static void measure_drift(Finder *finder) {
+static float measure_drift(Finder *finder) {
   SinoCenterTask *task = &finder->task;
   const SinoCenterPairs seam = task->pairs;
   float inward_rad = fmaxf(seam.gap_rad, seam.step_rad);
   double drift = (match_ends(finder, seam, inward_rad) - match_ends(finder, seam, 0)) / inward_rad;
-  task->drift_per_rad = fabs(drift) < task->columns ? (float)drift : 0;
   task->pairs = seam;
+  return fabs(drift) < task->columns ? (float)drift : 0;
+}
+
+/* Where features move every way, the drift may be one feature's, and worse than none. */
+static void choose_drift(Finder *finder) {
+  SinoCenterTask *task = &finder->task;
+  float center = task->center, drifts[] = {0, measure_drift(finder)};
+  double scores[SINO_COUNT(drifts)];
+  task->center = center;
+  for (size_t i = 0; i < SINO_COUNT(drifts); i++) {
+    task->drift_per_rad = drifts[i];
+    gather(finder);
+    scores[i] = search(finder).score;
+  }
+  task->drift_per_rad = drifts[scores[1] > scores[0]];
 }
 
 /* An error in `center` turns both profiles of a pair alike, so a rough one will do. */
@@ -272,8 +300,7 @@ static Candidate search_about(Finder *finder, double center, double share) {
   if (!sino_center_choose_pairs(&finder->task, finder->arc, share))
     return (Candidate){NAN, 0};
   if (finder->task.pairs.is_seam)
-    measure_drift(finder);
-  finder->task.center = (float)center;
+    choose_drift(finder);
   gather(finder);
   return search(finder);
 }

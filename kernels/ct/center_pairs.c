@@ -105,7 +105,7 @@ static SinoCenterPairs seam(const SinoCenterTask *task, SinoCenterArc arc, doubl
 }
 
 static SinoCenterPairs choose_angles(const SinoCenterTask *task, SinoCenterArc arc) {
-  double widest = fmax(task->center, (float)task->columns - 1 - task->center),
+  double widest = fmaxf(task->center, (float)task->columns - 1 - task->center),
          fan_rad = atan(widest * task->fan_per_column);
   /* The angles at which both profiles are whole, and at which a quarter of each is there. */
   double excess = arc.length_rad - SINO_PI, whole = task->is_round ? SINO_PI : excess - 2 * fan_rad,

@@ -26,7 +26,8 @@ static double offset_of(const SinoDetector *detector, size_t pixel) {
 static double poisson(double mean, uint64_t seed, size_t pixel) {
   if (mean > 50)
     return fmax(mean + sqrt(mean) * sino_random_gaussian(seed, pixel), 0);
-  double left = sino_random_uniform(seed, pixel), chance = exp(-mean), count = 0;
+  double left = sino_random_uniform(seed, pixel), chance = exp(-mean);
+  int count = 0;
   for (; left > chance && chance > 0; count++) {
     left -= chance;
     chance *= mean / (count + 1);

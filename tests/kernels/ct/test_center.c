@@ -13,8 +13,7 @@ typedef struct {
   int views;
   double arc_deg;
   double fan_deg; /* from the middle of the detector to its edge */
-  int rows;
-  double pitch, tilt_deg, center_row_offset;
+  double rows, pitch, tilt_deg, center_row_offset;
   double center;  /* as a share of the width */
   double size;    /* of the phantom, as a share of what is seen */
   double aside;   /* how far it is off the axis, in that unit */
@@ -35,7 +34,7 @@ static double or_else(double value, double otherwise) {
 }
 
 static SinoScanner scanner_of(const Scan *scan, double middle_rad) {
-  int rows = SINO_MAX(scan->rows, 1);
+  int rows = (int)or_else(scan->rows, 1);
   double distance = 0.5 * COLUMNS / tan(or_else(scan->fan_deg, 1) * DEGREE);
   SinoScanner scanner = {.kind = scan->pitch != 0     ? SINO_BEAM_HELICAL
                                  : scan->fan_deg != 0 ? SINO_BEAM_CONE
@@ -128,7 +127,7 @@ static SinoCenter miss(const Scan *scan) {
                      .count = list_shots(scan, first_rad, shots),
                      .shots = shots,
                      .unit = 1.0f / 64};
-  views.sampling = scan->is_binned ? (SinoSampling){3, 11, (scan->rows - 3) / 3, 92, 3, 2}
+  views.sampling = scan->is_binned ? (SinoSampling){3, 11, (views.scanner.rows - 3) / 3, 92, 3, 2}
                                    : sino_sampling_whole(&views.scanner);
   views.frames = record(scan, &views);
   double truth = views.scanner.center;
@@ -158,7 +157,6 @@ static const Scan PARALLEL[] = {
     {"few, longer, off the axis", 24, 197, .rows = 4, .size = 0.5, .aside = 0.5, .noise = 0.01},
     {"untidy, off the axis", 90, 180, .rows = 4, .size = 0.7, .aside = 0.5, .noise = 0.01,
      .is_untidy = true},
-    {"few, overfilled", 45, -180, .rows = 4, .size = 1.6, .noise = 0.01},
     {"overfilled", 300, 180, .rows = 8, .size = 2, .noise = 0.02},
     {"small, near the edge", 180, 180, .center = 0.15, .noise = 0.02},
     {"untidy", 180, 180, .rows = 4, .noise = 0.02, .is_untidy = true},
@@ -230,6 +228,7 @@ static const Scan DOUBTFUL[] = {
     {"fan of 165 degrees", 165, 165, 20, .noise = 0.01},
     {"fan of 172 degrees", 172, 172, 4, .noise = 0.01},
     {"168 degrees, off the axis", 168, 168, .size = 0.6, .aside = 0.4, .noise = 0.01},
+    {"few, overfilled", 45, -180, .rows = 4, .size = 1.6, .noise = 0.01},
     {"ten views", 10, 180, .size = 1.5, .noise = 0.01},
     {"faint", 180, 180, .noise = 0.3},
     {"smooth overlap", 200, 360, .center = 0.06, .noise = 0.02, .is_plain = true},

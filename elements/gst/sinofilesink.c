@@ -83,7 +83,13 @@ static bool write_slab(SinoLink *link, const float *slices, const SinoTag *tag, 
       return false;
     if (tag->first_slice + i != sino_preview_row(observation))
       continue;
-    g_autoptr(cairo_t) canvas = sino_draw_preview(observation, slice, tag->first, tag->count);
+    SinoPreview preview = {.planes = {{slice, tag->grid.size, tag->grid.size}},
+                           .grid = tag->grid,
+                           .center = tag->center,
+                           .first_view = tag->first,
+                           .views = tag->count};
+    sino_preview_places(link->job, &tag->grid, preview.at);
+    g_autoptr(cairo_t) canvas = sino_draw_preview(observation, &preview);
     g_autoptr(GBytes) png = sino_surface_png(cairo_get_target(canvas));
     if (!write_bytes(state, "preview.png", png, error))
       return false;

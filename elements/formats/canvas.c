@@ -2,6 +2,7 @@
 #include "job/json.h"
 
 #include <math.h>
+#include <png.h>
 
 cairo_t *sino_canvas_new(int width, int height) {
   cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height);
@@ -69,13 +70,23 @@ void sino_canvas_raster(cairo_t *canvas, SinoBox box, const SinoRaster *raster) 
   cairo_surface_destroy(image);
 }
 
-static cairo_status_t append(void *png, const unsigned char *bytes, unsigned length) {
-  g_byte_array_append(png, bytes, length);
-  return CAIRO_STATUS_SUCCESS;
-}
-
+/* Cairo's own writer takes several times as long, which a live preview cannot afford. */
 GBytes *sino_surface_png(cairo_surface_t *surface) {
-  GByteArray *png = g_byte_array_new();
-  cairo_surface_write_to_png_stream(surface, append, png);
-  return g_byte_array_free_to_bytes(png);
+  cairo_surface_flush(surface);
+  png_image image = {.version = PNG_IMAGE_VERSION,
+                     .width = (png_uint_32)cairo_image_surface_get_width(surface),
+                     .height = (png_uint_32)cairo_image_surface_get_height(surface),
+                     .format = PNG_FORMAT_RGB,
+                     .flags = PNG_IMAGE_FLAG_FAST};
+  const uint32_t *pixels = (const uint32_t *)cairo_image_surface_get_data(surface);
+  size_t count = (size_t)image.width * image.height;
+  g_autofree uint8_t *rgb = g_malloc_n(count, 3);
+  for (size_t i = 0; i < count; i++)
+    for (size_t channel = 0; channel < 3; channel++)
+      rgb[3 * i + channel] = (uint8_t)(pixels[i] >> (16 - 8 * channel));
+  png_alloc_size_t bytes = 4 * count + 4096; /* more than the worst case */
+  void *png = g_malloc(bytes);
+  if (!png_image_write_to_memory(&image, png, &bytes, 0, rgb, 0, NULL))
+    bytes = 0;
+  return g_bytes_new_take(g_realloc(png, bytes), bytes);
 }

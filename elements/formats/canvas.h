@@ -26,4 +26,5 @@ void sino_canvas_text(cairo_t *canvas, double x, double y, double size, double a
 
 void sino_canvas_raster(cairo_t *canvas, SinoBox box, const SinoRaster *raster);
 
+/* For an image of 32-bit pixels whose rows have no padding. */
 GBytes *sino_surface_png(cairo_surface_t *surface);

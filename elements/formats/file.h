@@ -27,3 +27,11 @@ bool sino_write_all(int fd, const char *name, const void *bytes, size_t length, 
 
 /* A whole file at once, through a draft. */
 bool sino_write_file(const char *path, const void *bytes, size_t length, SinoError *error);
+
+/* Each replaces `path` in one step: the first with a hard link, and the second with a symbolic link
+ * to `target`, which is relative to it. On a disk that has no links, they copy. */
+bool sino_file_duplicate(const char *from, const char *path, SinoError *error);
+bool sino_file_link(const char *target, const char *path, SinoError *error);
+
+/* Fails, with errno as the cause. */
+bool sino_cannot_write(const char *name, SinoError *error);

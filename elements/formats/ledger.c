@@ -67,12 +67,13 @@ GBytes *sino_ledger_candidates(SinoLedger *ledger, GBytes *lines) {
 }
 
 void sino_ledger_end_observation(SinoLedger *ledger, JsonObject *summary) {
-  static const char *const own[] = {"observation", "input", "settings", "counts"};
+  static const char *const own[] = {"observation", "center", "input", "settings", "counts"};
   ledger->ended_detections = ledger->detections->len;
   ledger->ended_bytes = ledger->candidates->len;
   JsonObject *entry = json_object_new();
   for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
-    json_object_set_member(entry, own[i], json_object_dup_member(summary, own[i]));
+    if (json_object_has_member(summary, own[i]))
+      json_object_set_member(entry, own[i], json_object_dup_member(summary, own[i]));
   json_array_add_object_element(ledger->observations, entry);
   json_object_set_array_member(summary, "observations", json_array_ref(ledger->observations));
 }

@@ -4,12 +4,16 @@
 #include "device/error.h"
 
 #include <glib.h>
+#include <stdint.h>
 
 typedef struct SinoResults SinoResults;
 
 /* Whether the folder could be used. It changes nothing, so that a run which is then refused leaves
  * no trace. */
 bool sino_results_check(const char *folder, SinoError *error);
+
+/* Whether opening the folder would take this file for an earlier result. */
+bool sino_results_include(const char *folder, const char *path);
 
 /* Makes the folder and locks it against other runs. Earlier results move to a new folder under
  * `earlier`, or are deleted if `overwrite` is set. Other files are left alone. */
@@ -21,3 +25,15 @@ char *sino_results_path(const SinoResults *results, const char *name);
 
 bool sino_results_write(const SinoResults *results, const char *name, const void *bytes,
                         size_t length, SinoError *error);
+
+/* The name of a window's volume in the time series, for the caller to free. Names sort by view. */
+char *sino_results_series_name(uint64_t first_view, size_t views, const char *suffix);
+
+/* Makes the subfolder of one scan among several, and returns its name for the caller to free. */
+char *sino_results_subfolder(const SinoResults *results, unsigned number, const char *id,
+                             SinoError *error);
+/* Moves the files of the folder's own scan there. Its volume and preview leave links behind. */
+bool sino_results_move_scan(const SinoResults *results, const char *subfolder, SinoError *error);
+/* Makes `name` a link to the file of that name in the subfolder. */
+bool sino_results_link(const SinoResults *results, const char *subfolder, const char *name,
+                       SinoError *error);

@@ -1,36 +1,32 @@
-#include "formats/volume.h"
-#include "formats/file.h"
+#include "formats/volume_formats.h"
 
-#include <errno.h>
 #include <math.h>
-#include <tiffio.h>
-#include <unistd.h>
 
-struct SinoVolumeFile {
-  SinoDraft *draft;
-  TIFF *tiff;
-  size_t size, slices_left;
-  double voxel_mm;
-};
+static const struct {
+  const char *suffix;
+  bool (*begin)(SinoVolumeFile *volume, SinoError *error);
+} FORMATS[] = {[SINO_VOLUME_TIFF] = {".tif", sino_volume_begin_tiff},
+               [SINO_VOLUME_HDF5] = {".h5", sino_volume_begin_hdf5},
+               [SINO_VOLUME_NRRD] = {".nrrd", sino_volume_begin_nrrd}};
 
-static bool cannot_write(const SinoVolumeFile *volume, SinoError *error) {
-  return SINO_FAIL(error, "%s: cannot write: %s.", volume->draft->path, g_strerror(errno));
+const char *sino_volume_suffix(SinoVolumeFormat format) {
+  return FORMATS[format].suffix;
+}
+
+SinoVolumeFile *sino_volume_begin(const char *path, SinoVolumeFormat format, const SinoGrid *grid,
+                                  bool is_mm, SinoError *error) {
+  SinoVolumeFile *volume = g_new(SinoVolumeFile, 1);
+  *volume = (SinoVolumeFile){.draft = sino_draft_new(path, error), .grid = *grid, .is_mm = is_mm};
+  if (!volume->draft || !FORMATS[format].begin(volume, error))
+    g_clear_pointer(&volume, sino_volume_free);
+  return volume;
 }
 
 SinoVolumeFile *sino_volume_create(const char *path, size_t size, size_t slices, double voxel_mm,
                                    SinoError *error) {
-  SinoVolumeFile *volume = g_new(SinoVolumeFile, 1);
-  *volume = (SinoVolumeFile){sino_draft_new(path, error), NULL, size, slices, voxel_mm};
-  if (volume->draft) {
-    bool big = slices * (size * size * sizeof(float) + 1024) > UINT32_MAX;
-    TIFFSetErrorHandler(NULL);
-    volume->tiff = TIFFOpen(volume->draft->temporary, big ? "w8" : "w");
-    if (!volume->tiff)
-      cannot_write(volume, error);
-  }
-  if (!volume->tiff)
-    g_clear_pointer(&volume, sino_volume_free);
-  return volume;
+  double voxel = isnan(voxel_mm) ? 1 : voxel_mm;
+  SinoGrid grid = {(int)size, (int)slices, voxel, -0.5 * (double)(slices - 1) * voxel};
+  return sino_volume_begin(path, SINO_VOLUME_TIFF, &grid, !isnan(voxel_mm), error);
 }
 
 void sino_volume_free(SinoVolumeFile *volume) {
@@ -40,36 +36,12 @@ void sino_volume_free(SinoVolumeFile *volume) {
 }
 
 bool sino_volume_append(SinoVolumeFile *volume, const float *slice, SinoError *error) {
-  TIFF *tiff = volume->tiff;
-  uint32_t size = (uint32_t)volume->size;
-  TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, size);
-  TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, size);
-  TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, size);
-  TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 32);
-  TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP);
-  TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
-  TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-  TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-  if (!isnan(volume->voxel_mm)) {
-    TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER);
-    TIFFSetField(tiff, TIFFTAG_XRESOLUTION, 10 / volume->voxel_mm);
-    TIFFSetField(tiff, TIFFTAG_YRESOLUTION, 10 / volume->voxel_mm);
-  }
-  tmsize_t bytes = (tmsize_t)(volume->size * volume->size * sizeof *slice);
-  if (TIFFWriteRawStrip(tiff, 0, (void *)slice, bytes) != bytes || !TIFFWriteDirectory(tiff))
-    return cannot_write(volume, error);
-  if (--volume->slices_left)
+  if (!(volume->tiff ? sino_volume_append_page(volume, slice, error)
+                     : sino_write_all(volume->draft->fd, volume->draft->path, slice,
+                                      sino_volume_slice_bytes(volume), error)))
+    return false;
+  if (++volume->written < volume->grid.slices)
     return true;
   g_clear_pointer(&volume->tiff, TIFFClose);
   return sino_draft_commit(volume->draft, error);
-}
-
-bool sino_volume_read(const char *path, size_t index, size_t size, float *slice, SinoError *error) {
-  TIFFSetErrorHandler(NULL);
-  TIFF *tiff = TIFFOpen(path, "rc"); /* c keeps a page as one strip */
-  tmsize_t bytes = (tmsize_t)(size * size * sizeof *slice);
-  bool ok = tiff && TIFFSetDirectory(tiff, (uint16_t)index) && TIFFStripSize(tiff) == bytes &&
-            TIFFReadEncodedStrip(tiff, 0, slice, bytes) == bytes;
-  g_clear_pointer(&tiff, TIFFClose);
-  return ok || SINO_REFUSE(error, "%s: no slice %zu of %zu x %zu floats.", path, index, size, size);
 }

@@ -70,7 +70,11 @@ static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
 }
 
 static gboolean handle_query(GstBaseSink *sink, GstQuery *query) {
-  sino_link_answer(((Sink *)sink)->link, query);
+  Sink *self = (Sink *)sink;
+  bool had_job = self->link->job != NULL;
+  sino_link_answer(self->link, query);
+  if (!had_job && self->link->job && self->type->join)
+    self->type->join(self->link);
   /* A tee stops at the first branch that answers, and a drain must reach them all. */
   return GST_QUERY_TYPE(query) != GST_QUERY_DRAIN && parent_class->query(sink, query);
 }

@@ -1,4 +1,4 @@
-/* The base of the sinks. They never wait for the clock, and keep no buffer. */
+/* The base of the sinks. They never wait for the clock, and keep no buffer past `finish`. */
 #pragma once
 
 #include "gst/link.h"
@@ -7,6 +7,8 @@ typedef struct {
   SinoElementInfo info;
   /* Before the source opens anything: refuses bad options. */
   bool (*start)(SinoLink *link, SinoError *error);
+  /* Once the link has its job, and before any sink of that job begins. May be NULL. */
+  void (*join)(SinoLink *link);
   bool (*begin)(SinoLink *link, SinoError *error);
   bool (*render)(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCaps *caps,
                  SinoError *error);

@@ -16,6 +16,7 @@ struct SinoJob {
   JsonObject *seconds, *notes, *measures;
   GPtrArray *warnings;
   SinoError failure;
+  GData *shared;
 };
 
 static void clear_observation(gpointer data) {
@@ -50,6 +51,7 @@ SinoJob *sino_job_new(void) {
 
 static void clear_job(gpointer data) {
   SinoJob *job = data;
+  g_datalist_clear(&job->shared);
   g_clear_pointer(&job->observation, sino_observation_unref);
   sino_options_free(job->settings);
   sino_device_close(job->device);
@@ -94,6 +96,18 @@ void sino_job_join(SinoJob *job, const char *element, unsigned owner, const Sino
   for (size_t i = 0; i < options->count; i++)
     if (options->at[i].given)
       job->live[i] = options->at[i].value;
+}
+
+void *sino_job_share(SinoJob *job, const char *key, void *(*make)(void),
+                     GDestroyNotify free_shared) {
+  g_mutex_lock(&job->lock);
+  void *shared = g_datalist_get_data(&job->shared, key);
+  if (!shared) {
+    shared = make();
+    g_datalist_set_data_full(&job->shared, key, shared, free_shared);
+  }
+  g_mutex_unlock(&job->lock);
+  return shared;
 }
 
 SinoObservation *sino_job_plan(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,

@@ -47,6 +47,11 @@ void sino_job_set_live(SinoJob *job, SinoSetting setting, double value);
  * elements of one kind must agree, or the job will refuse to begin. */
 void sino_job_join(SinoJob *job, const char *element, unsigned owner, const SinoOptions *options);
 
+/* What the job's elements share under `key`. The first to ask makes it, and it is freed with the
+ * job. `make` must not use the job, and what it makes must guard itself. */
+void *sino_job_share(SinoJob *job, const char *key, void *(*make)(void),
+                     GDestroyNotify free_shared);
+
 /* Opens the device if need be, and plans an observation. The caller owns the reference. */
 SinoObservation *sino_job_plan(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
                                SinoError *error);

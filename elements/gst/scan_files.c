@@ -1,0 +1,215 @@
+#include "gst/scan_files.h"
+#include "formats/file.h"
+#include "formats/planes.h"
+#include "formats/results.h"
+#include "formats/volume.h"
+
+#include <gst/video/video.h>
+
+/* The kinds of file, in the order in which they are written. */
+typedef enum { VOLUME, PICTURE, FRAME, DETECTIONS, KINDS } Kind;
+
+struct SinoScanFiles {
+  const SinoLink *link;
+  SinoFolder *folder;
+  gint64 rest_us;
+  GstBuffer *waiting[KINDS];
+  gint64 due_us[KINDS];
+  GHashTable *reports; /* the newest of each id, since the detections were last written */
+  GstVideoInfo video;
+
+  SinoVolumeFormat format;
+  uint64_t windows;
+  bool is_of_series; /* the newest window's volume */
+  char *path;
+  SinoVolumeFile *volume;
+  SinoPlanes *planes, *whole_planes; /* of the volume that is being written, and of the last */
+  size_t next_slice;
+};
+
+static void free_report(gpointer data) {
+  SinoReport *report = data;
+  g_free(report->id);
+  g_clear_pointer(&report->picture, g_bytes_unref);
+  g_free(report);
+}
+
+SinoScanFiles *sino_scan_files_new(const SinoLink *link, SinoFolder *folder) {
+  bool is_watched =
+      link->observation->stream.ct.is_live || sino_job_settings(link->job)->at[SINO_SET_PACE].given;
+  SinoScanFiles *files = g_new(SinoScanFiles, 1);
+  *files =
+      (SinoScanFiles){.link = link,
+                      .folder = folder,
+                      .rest_us = is_watched ? 0 : G_USEC_PER_SEC,
+                      .reports = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_report),
+                      .format = (SinoVolumeFormat)link->options->at[SINO_SET_FORMAT].value};
+  for (Kind kind = 0; kind < KINDS; kind++)
+    files->due_us[kind] = g_get_monotonic_time() + files->rest_us;
+  return files;
+}
+
+static void drop_volume(SinoScanFiles *files) {
+  g_clear_pointer(&files->volume, sino_volume_free);
+  g_clear_pointer(&files->planes, sino_planes_free);
+  g_clear_pointer(&files->path, g_free);
+  files->next_slice = 0;
+}
+
+void sino_scan_files_free(SinoScanFiles *files) {
+  drop_volume(files);
+  for (Kind kind = 0; kind < KINDS; kind++)
+    gst_clear_buffer(&files->waiting[kind]);
+  g_clear_pointer(&files->whole_planes, sino_planes_free);
+  g_hash_table_unref(files->reports);
+  g_free(files);
+}
+
+static char *volume_name(const SinoScanFiles *files) {
+  return g_strconcat("volume", sino_volume_suffix(files->format), NULL);
+}
+
+static bool begin_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *error) {
+  drop_volume(files);
+  g_autofree char *name =
+      files->is_of_series
+          ? sino_results_series_name(tag->first, tag->count, sino_volume_suffix(files->format))
+          : volume_name(files);
+  files->path = sino_folder_scan_path(files->folder, name);
+  g_autofree char *parent = g_path_get_dirname(files->path);
+  if (g_mkdir_with_parents(parent, 0777) != 0)
+    return sino_cannot_write(parent, error);
+  int at[3];
+  sino_preview_places(files->link->job, &tag->grid, at);
+  files->planes = sino_planes_new(&tag->grid, at);
+  files->volume = sino_volume_begin(files->path, files->format, &tag->grid,
+                                    files->link->observation->stream.ct.has_size, error);
+  return files->volume != NULL;
+}
+
+static bool end_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *error) {
+  g_clear_pointer(&files->whole_planes, sino_planes_free);
+  files->whole_planes = g_steal_pointer(&files->planes);
+  gst_clear_buffer(&files->waiting[PICTURE]);
+  files->waiting[PICTURE] = gst_buffer_new();
+  sino_buffer_set_tag(files->waiting[PICTURE],
+                      &(SinoTag){.first = tag->first, .count = tag->count, .center = tag->center});
+  g_autofree char *name = volume_name(files), *newest = sino_folder_scan_path(files->folder, name);
+  return (!files->is_of_series || sino_file_duplicate(files->path, newest, error)) &&
+         sino_folder_link(files->folder, name, error);
+}
+
+static bool write_slab(SinoScanFiles *files, const GstMapInfo *map, const SinoTag *tag,
+                       SinoError *error) {
+  size_t voxels = (size_t)tag->grid.size * (size_t)tag->grid.size;
+  if (tag->first_slice == 0 && !begin_volume(files, tag, error))
+    return false;
+  if (tag->first_slice != files->next_slice || map->size < tag->slices * voxels * sizeof(float))
+    return SINO_FAIL(error,
+                     "sinofilesink did not get slice %zu of a volume. No element before it may "
+                     "drop buffers.",
+                     files->next_slice);
+  for (size_t i = 0; i < tag->slices; i++) {
+    const float *slice = (const float *)map->data + i * voxels;
+    sino_planes_add(files->planes, files->next_slice++, slice);
+    if (!sino_volume_append(files->volume, slice, error))
+      return false;
+  }
+  return files->next_slice < (size_t)tag->grid.slices || end_volume(files, tag, error);
+}
+
+/* It outranks those of earlier windows, and all frames, which show the first window filling. */
+static bool write_picture(SinoScanFiles *files, const SinoTag *tag, SinoError *error) {
+  SinoPreview preview = sino_planes_preview(files->whole_planes);
+  preview.center = tag->center;
+  preview.first_view = tag->first;
+  preview.views = tag->count;
+  preview.window = files->link->observation->plan.window;
+  g_autoptr(cairo_t) canvas = sino_draw_preview(files->link->observation, &preview);
+  return sino_folder_write_preview(files->folder, cairo_get_target(canvas), 1 + tag->first, error);
+}
+
+static bool write_frame(SinoScanFiles *files, const GstMapInfo *map, SinoError *error) {
+  const GstVideoInfo *video = &files->video;
+  if (map->size < video->size)
+    return SINO_FAIL(error, "sinofilesink got a video frame that is smaller than its caps say.");
+  cairo_surface_t *picture = cairo_image_surface_create_for_data(
+      map->data, CAIRO_FORMAT_RGB24, video->width, video->height, video->stride[0]);
+  bool ok = sino_folder_write_preview(files->folder, picture, 0, error);
+  cairo_surface_destroy(picture);
+  return ok;
+}
+
+/* Pictures first, so that no line names a detection whose picture is not there yet. */
+static bool write_detections(SinoScanFiles *files, GstBuffer *lines, SinoError *error) {
+  GHashTableIter each;
+  g_hash_table_iter_init(&each, files->reports);
+  for (gpointer report = NULL; g_hash_table_iter_next(&each, NULL, &report);
+       g_hash_table_iter_remove(&each))
+    if (!sino_folder_write_report(files->folder, report, error))
+      return false;
+  return sino_folder_write_detections(files->folder, lines, NULL, error);
+}
+
+static bool write_buffer(SinoScanFiles *files, Kind kind, GstBuffer *buffer, SinoError *error) {
+  if (kind == DETECTIONS)
+    return write_detections(files, buffer, error);
+  if (kind == PICTURE)
+    return write_picture(files, sino_buffer_tag(buffer), error);
+  GstMapInfo map;
+  if (!gst_buffer_map(buffer, &map, GST_MAP_READ))
+    return SINO_FAIL(error, "cannot bring the results from the device.");
+  bool ok = kind == FRAME ? write_frame(files, &map, error)
+                          : write_slab(files, &map, sino_buffer_tag(buffer), error);
+  gst_buffer_unmap(buffer, &map);
+  return ok;
+}
+
+static bool write_waiting(SinoScanFiles *files, gint64 due_by_us, SinoError *error) {
+  for (Kind kind = 0; kind < KINDS; kind++) {
+    if (!files->waiting[kind] || files->due_us[kind] > due_by_us)
+      continue;
+    g_autoptr(GstBuffer) buffer = g_steal_pointer(&files->waiting[kind]);
+    if (!write_buffer(files, kind, buffer, error))
+      return false;
+    files->due_us[kind] = files->rest_us ? g_get_monotonic_time() + files->rest_us : 0;
+  }
+  return true;
+}
+
+static void take_slab(SinoScanFiles *files, GstBuffer *buffer, const SinoTag *tag) {
+  uint64_t every = (uint64_t)sino_option_or(files->link->options, SINO_SET_SAVE_EVERY, 0);
+  if (tag->first_slice == 0)
+    files->is_of_series = every && files->windows++ % every == 0;
+  if (files->is_of_series || tag->slices < (size_t)tag->grid.slices)
+    files->due_us[VOLUME] = 0;
+  gst_buffer_replace(&files->waiting[VOLUME], buffer);
+}
+
+static void take_detections(SinoScanFiles *files, GstBuffer *buffer, const GPtrArray *reports) {
+  for (guint i = 0; i < reports->len; i++) {
+    const SinoReport *report = reports->pdata[i];
+    SinoReport *copy = g_new(SinoReport, 1);
+    *copy = (SinoReport){.id = g_strdup(report->id),
+                         .picture = report->picture ? g_bytes_ref(report->picture) : NULL};
+    g_hash_table_replace(files->reports, copy->id, copy);
+  }
+  gst_buffer_replace(&files->waiting[DETECTIONS], buffer);
+}
+
+bool sino_scan_files_take(SinoScanFiles *files, GstBuffer *buffer, GstCaps *caps,
+                          SinoError *error) {
+  const SinoTag *tag = sino_buffer_tag(buffer);
+  if (tag->reports)
+    take_detections(files, buffer, tag->reports);
+  else if (tag->slices)
+    take_slab(files, buffer, tag);
+  else if ((!tag->is_complete || !sino_folder_is_shared(files->folder)) &&
+           gst_video_info_from_caps(&files->video, caps))
+    gst_buffer_replace(&files->waiting[FRAME], buffer);
+  return write_waiting(files, g_get_monotonic_time(), error);
+}
+
+bool sino_scan_files_flush(SinoScanFiles *files, SinoError *error) {
+  return write_waiting(files, G_MAXINT64, error);
+}

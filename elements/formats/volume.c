@@ -30,18 +30,12 @@ SinoVolumeFile *sino_volume_create(const char *path, size_t size, size_t slices,
 }
 
 void sino_volume_free(SinoVolumeFile *volume) {
-  g_clear_pointer(&volume->tiff, TIFFClose);
   g_clear_pointer(&volume->draft, sino_draft_free);
   g_free(volume);
 }
 
 bool sino_volume_append(SinoVolumeFile *volume, const float *slice, SinoError *error) {
-  if (!(volume->tiff ? sino_volume_append_page(volume, slice, error)
-                     : sino_write_all(volume->draft->fd, volume->draft->path, slice,
-                                      sino_volume_slice_bytes(volume), error)))
-    return false;
-  if (++volume->written < volume->grid.slices)
-    return true;
-  g_clear_pointer(&volume->tiff, TIFFClose);
-  return sino_draft_commit(volume->draft, error);
+  SinoDraft *draft = volume->draft;
+  return sino_write_all(draft->fd, draft->path, slice, sino_volume_slice_bytes(volume), error) &&
+         (++volume->written < volume->grid.slices || sino_draft_commit(draft, error));
 }

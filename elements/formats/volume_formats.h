@@ -4,14 +4,11 @@
 #include "formats/file.h"
 #include "formats/volume.h"
 
-#include <tiffio.h>
-
 struct SinoVolumeFile {
   SinoDraft *draft;
   SinoGrid grid;
   bool is_mm;
   int written; /* slices */
-  TIFF *tiff;  /* in the other formats, slices follow one another from the draft's position */
 };
 
 static inline size_t sino_volume_slice_bytes(const SinoVolumeFile *volume) {
@@ -30,9 +27,7 @@ static inline const char *sino_volume_value_unit(const SinoVolumeFile *volume) {
 #define SINO_DECIMAL(number)                                                                       \
   g_ascii_formatd((char[G_ASCII_DTOSTR_BUF_SIZE]){0}, G_ASCII_DTOSTR_BUF_SIZE, "%.12g", number)
 
-/* Each writes all that comes before the first slice. */
+/* Each writes all that comes before the voxels, which then follow from the draft's position. */
 bool sino_volume_begin_tiff(SinoVolumeFile *volume, SinoError *error);
 bool sino_volume_begin_hdf5(SinoVolumeFile *volume, SinoError *error);
 bool sino_volume_begin_nrrd(SinoVolumeFile *volume, SinoError *error);
-
-bool sino_volume_append_page(SinoVolumeFile *volume, const float *slice, SinoError *error);

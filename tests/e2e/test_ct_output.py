@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageSequence
 from recordings import CENTER, COLUMNS, write_scan
 from running import PATIENCE_S, PROGRAM, launch, refused, sinoflow, summary, words
 
@@ -21,7 +21,8 @@ def read_tiff(path):
     """Each reader gives the voxels, the first one's z, y and x, the steps, and the values' unit."""
     with tifffile.TiffFile(path) as file:
         keys, tags = file.imagej_metadata, file.pages[0].tags
-        assert "images" not in keys  # ImageJ would read the pages' directories as pixels
+        assert keys["images"] == keys["slices"] == len(file.pages)
+        assert file.series[0].dataoffset  # ImageJ takes the pixels to lie end to end
         assert keys["inverty"]
         to_mm = {("cm", 3): 10, ("pixel", 1): 1}[keys["unit"], tags["ResolutionUnit"].value]
         y, x = (np.divide(*tags[f"{axis}Resolution"].value[::-1]) for axis in "YX")
@@ -70,21 +71,41 @@ def files_in(folder):
 
 
 @pytest.mark.parametrize("form", FORMATS)
-@pytest.mark.parametrize(("option", "voxel", "unit"), [("--pixel 0.02", 0.02, "mm"), ("", 1, "pixel")])
+@pytest.mark.parametrize(
+    ("option", "voxel", "unit"), [("--pixel 0.02", 0.02, "mm"), ("", 1, "pixel")]
+)
 def test_a_volume_says_where_its_voxels_are(form, option, voxel, unit):
     rows = 70  # more than one slab
     write_scan("in.h5", HALF_TURN, rows)
     sinoflow(f"{RUN} {option} --format {form}")
     suffix, read = FORMATS[form]
-    assert set(files_in("out")) == {f"volume.{suffix}", "preview.png", "summary.json", "detections.jsonl"}
+    assert set(files_in("out")) == {
+        f"volume.{suffix}",
+        "preview.png",
+        "summary.json",
+        "detections.jsonl",
+    }
     data, origin, steps, value_unit = read(f"out/volume.{suffix}")
-    assert (data.shape, data.dtype, value_unit) == ((rows, COLUMNS, COLUMNS), np.float32, f"1/{unit}")
+    assert (data.shape, data.dtype, value_unit) == (
+        (rows, COLUMNS, COLUMNS),
+        np.float32,
+        f"1/{unit}",
+    )
     assert steps / voxel == pytest.approx([1, -1, 1])
     assert origin / voxel == pytest.approx([-34.5, 49.5, -49.5])
     y, x = (origin[axis] + steps[axis] * np.arange(COLUMNS) for axis in (1, 2))
     in_disc = np.hypot(x / voxel - 15, y[:, None] / voxel - 20) < 4
     wanted = 0.03 * np.linspace(1, 2, rows) / voxel
     assert data[:, in_disc].mean(axis=1) == pytest.approx(wanted, rel=0.02)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_a_thin_tiff_reads_the_same_whole_and_by_pages(rows):
+    write_scan("in.h5", HALF_TURN, rows)
+    sinoflow(RUN)
+    pages = [np.asarray(page) for page in ImageSequence.Iterator(Image.open("out/volume.tif"))]
+    assert np.array_equal(tifffile.imread("out/volume.tif"), np.squeeze(pages))
+    assert pages[0][30, 65] == pytest.approx(0.03, rel=0.1)
 
 
 @pytest.mark.parametrize("form", FORMATS)

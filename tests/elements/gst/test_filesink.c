@@ -47,10 +47,10 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
   return remove(path);
 }
 
-static int remove_folder(void **state) {
-  int failure = g_chdir("/") || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+static void remove_folder(void) {
+  assert_int_equal(g_chdir("/"), 0);
+  assert_int_equal(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
   g_clear_pointer(&folder, g_free);
-  return failure;
 }
 
 static void begin_scan(bool is_live) {
@@ -163,6 +163,7 @@ static void frames_show_until_a_volume_does_and_the_last_sink_sums_up(void **sta
   assert_ok(type->finish(&sinks[FILES], &error));
   assert_true(exists("summary.json"));
   stop();
+  remove_folder();
 }
 
 #define KEPT "11111111-1111-4111-8111-111111111111"
@@ -185,6 +186,7 @@ static void what_waits_is_written_at_the_end(void **state) {
   assert_text("detections.jsonl", "{\"sigma\":8}\n");
   assert_text(KEPT ".png", "new");
   assert_int_equal(count_entries("."), 5);
+  remove_folder();
 }
 
 static void a_volume_that_lacks_a_slab_never_appears(void **state) {
@@ -196,6 +198,7 @@ static void a_volume_that_lacks_a_slab_never_appears(void **state) {
   stop();
   assert_int_equal(first_view_of("volume.tif"), 1);
   assert_int_equal(count_entries("."), 4);
+  remove_folder();
 }
 
 static void run_scans(bool overwrite, char *subfolders[], int count) {
@@ -246,11 +249,10 @@ static void each_scan_has_a_subfolder_that_a_later_run_keeps(void **state) {
     g_free(second[i]);
     g_free(third[i]);
   }
+  remove_folder();
 }
 
-CHECK_MAIN(cmocka_unit_test_teardown(frames_show_until_a_volume_does_and_the_last_sink_sums_up,
-                                     remove_folder),
-           cmocka_unit_test_teardown(what_waits_is_written_at_the_end, remove_folder),
-           cmocka_unit_test_teardown(a_volume_that_lacks_a_slab_never_appears, remove_folder),
-           cmocka_unit_test_teardown(each_scan_has_a_subfolder_that_a_later_run_keeps,
-                                     remove_folder))
+CHECK_MAIN(cmocka_unit_test(frames_show_until_a_volume_does_and_the_last_sink_sums_up),
+           cmocka_unit_test(what_waits_is_written_at_the_end),
+           cmocka_unit_test(a_volume_that_lacks_a_slab_never_appears),
+           cmocka_unit_test(each_scan_has_a_subfolder_that_a_later_run_keeps))

@@ -68,7 +68,7 @@ typedef struct {
 static Shares shares_new(int values, int pixels) {
   double step = (double)values / pixels, half = 0.5 * fmax(step, 1);
   int taps = MIN((int)ceil(2 * half) + 1, values);
-  Shares shares = {taps, g_new0(int, pixels), g_new(float, (size_t)pixels *(size_t)taps)};
+  Shares shares = {taps, g_new0(int, pixels), g_new0(float, (size_t)pixels *(size_t)taps)};
   for (int pixel = 0; pixel < pixels; pixel++) {
     double from = fmax((pixel + 0.5) * step - half, 0),
            to = fmin((pixel + 0.5) * step + half, values);

@@ -2,9 +2,9 @@
 
 gboolean sino_elements_register(GstPlugin *plugin) {
   const SinoStageType *const stages[] = {
-      &sino_clean_type,  &sino_dedisperse_type, &sino_dps_type,
-      &sino_hough_type,  &sino_refine_type,     &sino_correct_type,
-      &sino_window_type, &sino_preview_type,    &sino_reconstruct_type};
+      &sino_clean_type,       &sino_dedisperse_type, &sino_dps_type,    &sino_hough_type,
+      &sino_refine_type,      &sino_correct_type,    &sino_window_type, &sino_preview_type,
+      &sino_reconstruct_type, &sino_detect_type};
   for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
     if (!sino_stage_register(plugin, stages[i]))
       return FALSE;

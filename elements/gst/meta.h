@@ -41,6 +41,7 @@ typedef struct {
   float scale;      /* by which attenuation was multiplied */
   bool is_complete; /* the window is full, or the stream has ended */
   double center;    /* of a window or a volume, as a column of the whole detector */
+  int at[3];        /* the slice, row and column that a preview shows */
 
   SinoGrid grid;              /* of the whole volume */
   size_t first_slice, slices; /* in this buffer. A volume's slabs come in order */

@@ -46,7 +46,7 @@ static Outlet *find_outlet(const void *pipeline, const char *endpoint) {
 }
 
 static bool join(State *state, const char *endpoint, bool *has_bound, SinoError *error) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   const void *pipeline = pipeline_of(state->link->element);
   Outlet *outlet = find_outlet(pipeline, endpoint);
   *has_bound = !outlet;
@@ -109,7 +109,7 @@ static bool end_observation(const State *state, SinoError *error) {
 
 static bool begin(SinoLink *link, SinoError *error) {
   State *state = link->state;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   bool is_first = !count_in(state, BEGUN) && !count_in(state, FINISHED);
   if (is_first && !send_observation(state, "start", error))
     return false;
@@ -119,14 +119,14 @@ static bool begin(SinoLink *link, SinoError *error) {
 
 static bool finish(SinoLink *link, SinoError *error) {
   State *state = link->state;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   state->phase = FINISHED;
   return count_in(state, IDLE) || count_in(state, BEGUN) || end_observation(state, error);
 }
 
 static bool publish(SinoLink *link, const char *topic, JsonObject *body, GBytes *const *attachments,
                     SinoError *error) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   return sino_publisher_send(((State *)link->state)->outlet->publisher, topic, body, attachments,
                              error);
 }
@@ -176,7 +176,7 @@ static void stop(SinoLink *link) {
   Outlet *outlet = state->outlet;
   if (!outlet)
     return;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   if (state->phase == FINISHED && !count_in(state, BEGUN)) /* another never began */
     end_observation(state, NULL);
   outlet->sinks = g_slist_remove(outlet->sinks, state);

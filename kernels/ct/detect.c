@@ -7,15 +7,16 @@
 
 enum { MOST_PEAKS = 1 << 18, LEVEL_SAMPLES = 1 << 15, AXIS_VOXELS = 12 };
 
-/* A slab of the largest core has 10,935 voxels, so its sum stays under 2^31 steps. */
-static const float STEPS = 1 << 17;
-static const SinoScale SCALES[SINO_SCALES] = {{1, 0, 1, 2, 1}, {2, 1, 2, 2, 2}, {3, 2, 2, 2, 2},
-                                              {5, 3, 3, 2, 3}, {8, 4, 4, 3, 4}, {13, 7, 5, 3, 5}};
+/* A slab of the largest core has 18,513 voxels, so its sum stays under 2^31 steps. */
+static const float STEPS = 1 << 16;
+static const SinoScale SCALES[SINO_SCALES] = {{1, 0, 1, 2, 1},  {2, 1, 2, 2, 2},  {3, 2, 2, 2, 2},
+                                              {4, 2, 2, 2, 2},  {6, 3, 3, 2, 2},  {8, 4, 4, 2, 3},
+                                              {10, 6, 4, 3, 3}, {13, 7, 5, 3, 3}, {16, 8, 5, 3, 4}};
 /* For each volume and each of the two searches. */
 static const double FALSE_ALARMS = 0.002;
 /* How many deviations short of significant a defect may be, and still be listed. */
 static const double CONFIRMING = 1.5;
-static const double LEAST_CONTRAST = 0.1;
+static const double LEAST_CONTRAST = 0.15, FAINT_CONTRAST = 0.4;
 
 typedef struct {
   SinoSat3 table;
@@ -350,7 +351,7 @@ static int by_strength(const void *a, const void *b) {
 static bool list_peaks(SinoDetect *detect, const Search *search, size_t *count, SinoError *error) {
   SinoDetectWork work = search->work;
   work.least_deviations = (float)(search->threshold - CONFIRMING);
-  for (;; work.least_deviations *= 1.3f) {
+  for (;;) {
     SinoDetectTally tally;
     sino_queue_clear(detect->queue, work.tally, sizeof tally);
     for (work.scale = 0; work.scale < SINO_SCALES; work.scale++)
@@ -362,6 +363,7 @@ static bool list_peaks(SinoDetect *detect, const Search *search, size_t *count, 
     if (tally.peaks <= work.capacity)
       break;
     detect->findings.is_cut_short = true;
+    work.least_deviations *= 1.3f;
   }
   if (*count && !sino_queue_download(detect->queue, detect->peaks, work.peaks,
                                      *count * sizeof(SinoPeak3), error))
@@ -393,7 +395,8 @@ static bool outline_peak(SinoDetect *detect, const Search *search, const SinoPea
   SinoPatch *patch = detect->patch;
   const SinoScale *scale = &SCALES[peak->scale];
   patch->is_flat = sino_is_flat(&search->work.table);
-  for (int half = 2 * scale->half + 4;; half = SINO_MIN(2 * half, SINO_MAX_PATCH_HALF)) {
+  for (int half = SINO_MIN(2 * scale->half + 4, SINO_MAX_PATCH_HALF);;
+       half = SINO_MIN(2 * half, SINO_MAX_PATCH_HALF)) {
     SinoBox3 box = sino_cube(peak->site, half);
     if (patch->is_flat) {
       box.low[0] = 0;
@@ -432,19 +435,23 @@ double sino_defect_distance(const SinoDefect *a, const SinoDefect *b) {
 
 /* Streaks keep to the slices of what casts them, and fade with distance. Those of a change are
  * strong, since only some of a window's views have seen it. */
+static bool may_be_streak(const SinoDefect *strong, const SinoDefect *weak, double distance) {
+  bool is_faint = fabs(weak->difference) < FAINT_CONTRAST * weak->material;
+  double share = strong->kind == SINO_DEFECT_CHANGE ? 2.5 : is_faint ? 0.6 : 0.2;
+  if (strong->kind == SINO_DEFECT_CHANGE && weak->kind != SINO_DEFECT_CHANGE &&
+      (!is_faint || strong->difference * weak->difference > 0))
+    return false;
+  double cast = share * strong->diameter_voxels / 2 / fmax(distance, 1);
+  return fabs(weak->difference) < fmin(cast, 0.8) * fabs(strong->difference);
+}
+
 bool sino_defect_explains(const SinoDefect *strong, const SinoDefect *weak) {
-  bool is_change = strong->kind == SINO_DEFECT_CHANGE;
-  double radius = strong->diameter_voxels / 2, touching = radius + weak->diameter_voxels / 2;
-  if (fabs(strong->voxel[0] - weak->voxel[0]) > touching + 1 ||
-      is_change != (weak->kind == SINO_DEFECT_CHANGE))
+  double touching = (strong->diameter_voxels + weak->diameter_voxels) / 2;
+  if (fabs(strong->voxel[0] - weak->voxel[0]) > touching + 1)
     return false;
   double distance = sino_defect_distance(strong, weak);
-  if (is_change ? distance < touching + 2
-                : strong->kind == weak->kind && distance < fmax(0.6 * touching, 1.5))
-    return true;
-  double cast =
-      (is_change ? 2.5 : 0.2) * fabs(strong->difference) * radius / fmax(distance, radius);
-  return fabs(weak->difference) < fmin(cast, 0.8 * fabs(strong->difference));
+  double apart = weak->kind == SINO_DEFECT_CHANGE ? touching + 2 : fmax(0.6 * touching, 1.5);
+  return (strong->kind == weak->kind && distance < apart) || may_be_streak(strong, weak, distance);
 }
 
 /* The first defect so far that explains this one, or NULL. */

@@ -1,6 +1,6 @@
 /* Finds voids and inclusions in a volume, and changes from one volume of a stream to another.
  *
- * A volume is gathered slab by slab into a binned summed-area table. At each of six scales, the
+ * A volume is gathered slab by slab into a binned summed-area table. At each of nine scales, the
  * device compares a core with the six boxes that face it, measures how much that contrast scatters
  * in each part of the volume, and lists the peaks. The host outlines each in a small patch. */
 #pragma once

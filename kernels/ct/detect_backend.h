@@ -6,7 +6,7 @@
 
 SINO_BEGIN_DECLS
 
-enum { SINO_SCALES = 6, SINO_CELL_SITES = 4096 };
+enum { SINO_SCALES = 9, SINO_CELL_SITES = 4096 };
 
 typedef struct {
   float scatter, sites;
@@ -69,7 +69,7 @@ extern const SinoDetectOps sino_detect_cpu, sino_detect_cuda;
 /* What is under this share of the part's value is air. */
 #define SINO_AIR_SHARE 0.25f
 /* The least contrasts of a core, as shares of the material. A core dilutes what it holds. */
-#define SINO_LEAST_CORE_CONTRAST 0.06f
+#define SINO_LEAST_CORE_CONTRAST 0.07f
 #define SINO_LEAST_CORE_CHANGE 0.15f
 
 SINO_INLINE size_t sino_product(const int counts[3]) {

@@ -84,11 +84,14 @@ SINO_INLINE SinoNoise sino_blend_cells(const SinoLattice *lattice, SinoSite3 sit
     total += weight * cell.sites;
     squares += weight * weight * cell.sites;
   }
-  /* Neighbouring sites share voxels, and a median wastes some: twelve are worth one. */
+  /* Neighbouring sites share voxels, and a median wastes some: twelve are worth one, or more
+   * of them where the core is many strides wide. */
+  float overlap =
+      SINO_MAX((float)(2 * lattice->scale.half + 1) / (3.5f * (float)lattice->scale.stride), 1.0f);
   SinoNoise noise = {0, 0};
   if (squares > 0) {
     noise.scatter = sum / total;
-    noise.freedom = total * total / squares / 12;
+    noise.freedom = total * total / squares / (12 * overlap * overlap * overlap);
   }
   return noise;
 }

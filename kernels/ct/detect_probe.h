@@ -103,7 +103,10 @@ SINO_INLINE bool sino_probe_is_enclosed(const SinoProbe *probe, float sign) {
 }
 
 /* The contrast with the nearer face of each pair, which no straight edge can make positive. Noise
- * alone makes faces lopsided too, and that much is forgiven. */
+ * alone makes faces lopsided too, and that much is forgiven. An inclusion must also stand above
+ * its highest face, or any thin wall would pass for one. */
 SINO_INLINE float sino_probe_contrast(const SinoProbe *probe, float sign, float noise) {
-  return sign * (probe->core - probe->around) - SINO_MAX(probe->lopsided - 0.7f * noise, 0.0f);
+  float contrast =
+      sign * (probe->core - probe->around) - SINO_MAX(probe->lopsided - 0.7f * noise, 0.0f);
+  return sign > 0 ? SINO_MIN(contrast, probe->core - probe->highest + 1.5f * noise) : contrast;
 }

@@ -434,15 +434,16 @@ double sino_defect_distance(const SinoDefect *a, const SinoDefect *b) {
 }
 
 /* Streaks keep to the slices of what casts them, and fade with distance. Those of a change are
- * strong, since only some of a window's views have seen it. */
+ * strong, since only some of a window's views have seen it. Its flanks, which have the other sign,
+ * may even outdo it. */
 static bool may_be_streak(const SinoDefect *strong, const SinoDefect *weak, double distance) {
   bool is_faint = fabs(weak->difference) < FAINT_CONTRAST * weak->material;
   double share = strong->kind == SINO_DEFECT_CHANGE ? 2.5 : is_faint ? 0.6 : 0.2;
-  if (strong->kind == SINO_DEFECT_CHANGE && weak->kind != SINO_DEFECT_CHANGE &&
-      (!is_faint || strong->difference * weak->difference > 0))
+  bool is_flank = strong->kind == SINO_DEFECT_CHANGE && weak->kind != SINO_DEFECT_CHANGE;
+  if (is_flank && (!is_faint || strong->difference * weak->difference > 0))
     return false;
   double cast = share * strong->diameter_voxels / 2 / fmax(distance, 1);
-  return fabs(weak->difference) < fmin(cast, 0.8) * fabs(strong->difference);
+  return fabs(weak->difference) < fmin(cast, is_flank ? 1.5 : 0.8) * fabs(strong->difference);
 }
 
 bool sino_defect_explains(const SinoDefect *strong, const SinoDefect *weak) {

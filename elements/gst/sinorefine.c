@@ -4,6 +4,7 @@
 #include "gst/elements.h"
 #include "gst/rolling.h"
 #include "job/tracker.h"
+#include "pulsar/excise.h"
 #include "pulsar/sift.h"
 
 typedef struct {
@@ -11,8 +12,9 @@ typedef struct {
   SinoBands *bands;
   SinoClimb *climb;
   size_t band_samples;
-  bool has_doubted, has_told_frame, has_told_undispersed;
+  bool has_doubted, has_told_frame, has_told_interference;
   const SinoTag *window; /* being sifted */
+  double birdies_hz[SINO_MAX_BIRDIES];
   SinoSifted sifted;
 } State;
 
@@ -35,11 +37,25 @@ static bool prepare(SinoStage *stage, const SinoLadder *ladder, SinoError *error
   return state->bands && (state->climb || !ladder->candidates);
 }
 
+/* From the notes that sinoclean has left on the job so far. */
+static SinoCleaning read_cleaning(SinoStage *stage) {
+  State *state = stage->state;
+  g_autoptr(JsonObject) summary = sino_job_summary(stage->job);
+  JsonObject *notes = json_object_get_object_member(summary, "device");
+  const char *zero_dm = json_object_get_string_member_with_default(notes, "zero_dm", "");
+  g_auto(GStrv) birdies =
+      g_strsplit(json_object_get_string_member_with_default(notes, "birdies_hz", ""), " ", 0);
+  size_t count = MIN(g_strv_length(birdies), SINO_MAX_BIRDIES);
+  for (size_t i = 0; i < count; i++)
+    state->birdies_hz[i] = g_ascii_strtod(birdies[i], NULL);
+  return (SinoCleaning){g_str_equal(zero_dm, "subtracted"), state->birdies_hz, count,
+                        (double)stage->plan->block * stage->plan->seconds_each};
+}
+
 static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   size_t count = gst_buffer_get_size(buffer) / sizeof(SinoCandidate);
-  state->sifted.found = state->sifted.missed = state->sifted.climbed = state->sifted.undispersed =
-      0;
+  state->sifted.found = state->sifted.missed = state->sifted.climbed = state->sifted.set_aside = 0;
   if (!count)
     return true;
   if (!prepare(stage, tag->ladder, error))
@@ -47,14 +63,12 @@ static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoEr
   g_autofree SinoCandidate *candidates = g_new(SinoCandidate, count);
   gst_buffer_extract(buffer, 0, candidates, count * sizeof *candidates);
   state->window = tag;
-  const GArray *dms = stage->plan->pulsar.dms;
-  SinoSift task = {state->bands,
-                   state->climb,
-                   load_series,
-                   stage,
-                   &tag->ladder->bounds,
-                   !stage->observation->stream.radio.barycentric,
-                   dms->len > 2 && g_array_index(dms, double, 0) == 0};
+  const SinoRadioStream *radio = &stage->observation->stream.radio;
+  SinoSift task = {state->bands,         state->climb,
+                   load_series,          stage,
+                   &tag->ladder->bounds, !radio->barycentric,
+                   &radio->band,         (const double *)stage->plan->pulsar.dms->data,
+                   read_cleaning(stage)};
   return sino_sift(&task, candidates, count, &state->sifted, error);
 }
 
@@ -87,14 +101,15 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
     warn_of_frame(stage, warnings);
     state->has_told_frame = true;
   }
-  if (state->sifted.undispersed && !state->has_told_undispersed) {
+  if (state->sifted.set_aside && !state->has_told_interference) {
     sino_warn(warnings,
-              "signals that are strongest at DM 0, as one at %.4f Hz is, are taken for "
+              "signals that are strongest at DM 0, narrow-band or on a birdie, as one at %.4f Hz "
+              "is, are taken for "
               "interference and listed in candidates.jsonl.",
-              state->sifted.near_misses[0].orbit.f0_hz);
-    state->has_told_undispersed = true;
+              state->sifted.misses->candidate.orbit.f0_hz);
+    state->has_told_interference = true;
   }
-  if (found + state->sifted.undispersed == SINO_MAX_PULSARS)
+  if (found + state->sifted.set_aside == SINO_MAX_PULSARS)
     sino_warn(warnings, "a window holds %d signals or more. Only that many are reported.",
               SINO_MAX_PULSARS);
   for (const SinoPulsar *pulsar = state->sifted.pulsars; pulsar < state->sifted.pulsars + found;
@@ -122,7 +137,7 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
   sino_job_add(stage->job, SINO_COUNTED_DETECTIONS,
                (int64_t)sino_tracker_count(state->tracker) - (int64_t)before);
   g_autoptr(GBytes) near_misses = sino_tracker_near_misses(
-      state->tracker, tag->first, tag->count, state->sifted.near_misses, state->sifted.missed);
+      state->tracker, tag->first, tag->count, state->sifted.misses, state->sifted.missed);
   g_autofree char *lines = sino_tracker_lines(state->tracker);
   return sino_stage_push(stage,
                          *lines ? gst_buffer_new_memdup(lines, strlen(lines)) : gst_buffer_new(),

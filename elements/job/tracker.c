@@ -9,6 +9,7 @@ typedef struct {
   JsonObject *record;
   uint64_t first; /* of the last window that found it */
   double middle_hz, span_s;
+  SinoZap extent;
   bool seen; /* in the window at hand */
 } Standing;
 
@@ -55,12 +56,15 @@ void sino_tracker_free(SinoTracker *tracker) {
   g_free(tracker);
 }
 
-/* Half the step to the next trial, which is all that the search itself tells. */
-static double dm_error(const GArray *dms, size_t index) {
-  if (dms->len < 2)
-    return NAN;
-  size_t low = SINO_MIN(index, dms->len - 2);
-  return 0.5 * (g_array_index(dms, double, low + 1) - g_array_index(dms, double, low));
+static double dm_of(const GArray *dms, const SinoPulsar *pulsar) {
+  return pulsar->has_dm ? pulsar->dm.dm : g_array_index(dms, double, pulsar->candidate.dm_index);
+}
+
+/* Two trials are too few for a fit, and tell only which is nearer. */
+static double dm_error(const GArray *dms, const SinoPulsar *pulsar) {
+  if (pulsar->has_dm)
+    return pulsar->dm.error;
+  return dms->len < 2 ? NAN : 0.5 * (g_array_index(dms, double, 1) - g_array_index(dms, double, 0));
 }
 
 static SinoMjd start_of(const SinoObservation *observation) {
@@ -130,8 +134,8 @@ static SinoKnownMatch find_known(const SinoTracker *tracker, const SinoPulsar *p
                        .mjd = radio->start.day ? sino_mjd_after(radio->start, 0) : NAN,
                        .is_barycentric = radio->barycentric || sino_has_sightline(radio),
                        .is_orbit_removed = pulsar->kind == SINO_ORBIT_MEASURED,
-                       .dm = g_array_index(dms, double, pulsar->candidate.dm_index),
-                       .dm_error = dm_error(dms, pulsar->candidate.dm_index),
+                       .dm = dm_of(dms, pulsar),
+                       .dm_error = dm_error(dms, pulsar),
                        .ra_deg = radio->ra_deg,
                        .dec_deg = radio->dec_deg};
   if (pulsar->kind == SINO_ORBIT_PARTIAL) {
@@ -156,7 +160,7 @@ static void describe_pulsar(const SinoTracker *tracker, const SinoPulsar *pulsar
   static const Solution unknown = {{NAN, NAN, NAN, NAN}, {NAN, NAN, NAN, NAN}, NAN};
   const SinoRadioStream *radio = &tracker->observation->stream.radio;
   const GArray *dms = tracker->observation->plan.pulsar.dms;
-  double dm = g_array_index(dms, double, pulsar->candidate.dm_index);
+  double dm = dm_of(dms, pulsar);
   bool converts = sino_has_sightline(radio);
   SinoMjd start = start_of(tracker->observation);
   Solution seen = as_seen(pulsar, span_s);
@@ -170,12 +174,12 @@ static void describe_pulsar(const SinoTracker *tracker, const SinoPulsar *pulsar
   describe_solution(&best, "", start, start_s, record);
   sino_json_number(record, "misfit", pulsar->fit.misfit);
   sino_json_number(record, "dm", dm);
-  sino_json_number(record, "dm_err", dm_error(dms, pulsar->candidate.dm_index));
+  sino_json_number(record, "dm_err", dm_error(dms, pulsar));
   sino_json_number(record, "folded_snr", pulsar->fold.snr);
   sino_json_count(record, "harmonics", (uint64_t)pulsar->fold.harmonics);
   SinoKnownMatch known = find_known(tracker, pulsar, &best, span_s);
   describe_known(known, record);
-  sino_json_text(record, "suspect", pulsar->may_be_hum && !known.pulsar ? "mains hum" : NULL);
+  sino_json_text(record, "suspect", known.pulsar ? NULL : sino_doubt_name(pulsar->doubt));
   sino_json_text(record, "time_frame",
                  radio->barycentric || converts ? "barycentric" : "topocentric");
   const char *site = tracker->site_name ? tracker->site_name : "geocentre";
@@ -199,15 +203,21 @@ static JsonObject *next_record(const SinoTracker *tracker, JsonObject *before, c
   return record;
 }
 
+/* Where the fit lost a track, its frequency may be anywhere that its power was seen. */
+static SinoZap extent_of(const SinoPulsar *pulsar, double middle_hz) {
+  return pulsar->is_lost ? pulsar->extent : (SinoZap){middle_hz, middle_hz};
+}
+
 /* The nearest in frequency that an orbit within bounds could have moved here, or a new one. */
-static Standing *match(SinoTracker *tracker, double middle_hz, double span_s) {
+static Standing *match(SinoTracker *tracker, double middle_hz, SinoZap extent, double span_s) {
   const SinoOrbitBounds *bounds = &tracker->observation->plan.pulsar.ladder->bounds.orbit;
   double swing = sino_orbit_swing_limit(bounds, bounds->pb_low_s);
   Standing *nearest = NULL;
   for (guint i = 0; i < tracker->standing->len; i++) {
     Standing *old = &g_array_index(tracker->standing, Standing, i);
     double distance_hz = fabs(old->middle_hz - middle_hz);
-    bool near = distance_hz < 2.5 * swing * middle_hz + 2 / fmin(span_s, old->span_s);
+    double gap_hz = fmax(old->extent.low_hz - extent.high_hz, extent.low_hz - old->extent.high_hz);
+    bool near = gap_hz < 2.5 * swing * middle_hz + 2 / fmin(span_s, old->span_s);
     if (near && !old->seen && (!nearest || distance_hz < fabs(nearest->middle_hz - middle_hz)))
       nearest = old;
   }
@@ -236,11 +246,12 @@ GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samp
          span_s = (double)samples * tsamp_s;
   for (const SinoPulsar *pulsar = pulsars; pulsar < pulsars + count; pulsar++) {
     double middle_hz = sino_orbit_frequency_hz(&pulsar->fit.orbit, 0.5 * span_s);
-    Standing *entry = match(tracker, middle_hz, span_s);
+    SinoZap extent = extent_of(pulsar, middle_hz);
+    Standing *entry = match(tracker, middle_hz, extent, span_s);
     JsonObject *record = next_record(tracker, entry->record, entry->record ? "updated" : "new");
     describe_pulsar(tracker, pulsar, (double)first * tsamp_s, span_s, record);
     g_clear_pointer(&entry->record, json_object_unref);
-    *entry = (Standing){record, first, middle_hz, span_s, true};
+    *entry = (Standing){record, first, middle_hz, span_s, extent, true};
     report(reports, record, true);
   }
   for (guint i = tracker->standing->len; i--;) {
@@ -272,21 +283,23 @@ size_t sino_tracker_count(const SinoTracker *tracker) {
 }
 
 GBytes *sino_tracker_near_misses(const SinoTracker *tracker, uint64_t first, size_t samples,
-                                 const SinoCandidate *candidates, size_t count) {
+                                 const SinoMiss *misses, size_t count) {
   const SinoObservation *observation = tracker->observation;
   double tsamp_s = observation->plan.pulsar.ladder->tsamp_s, start_s = (double)first * tsamp_s;
   GString *lines = g_string_new(NULL);
-  for (const SinoCandidate *candidate = candidates; candidate < candidates + count; candidate++) {
+  for (const SinoMiss *miss = misses; miss < misses + count; miss++) {
+    const SinoCandidate *candidate = &miss->candidate;
+    double trial_dm = g_array_index(observation->plan.pulsar.dms, double, candidate->dm_index);
     g_autoptr(JsonObject) record = json_object_new();
     sino_json_text(record, "observation", observation->id);
+    sino_json_text(record, "reason", sino_doubt_name(miss->reason));
     sino_json_number(record, "expected", exp(candidate->log_expected));
     sino_json_number(record, "f0_hz", candidate->orbit.f0_hz);
     sino_json_number(record, "pb_s", candidate->orbit.pb_s);
     sino_json_number(record, "a1_lts", candidate->orbit.a1_lts);
     sino_json_number(record, "tasc_mjd",
                      sino_mjd_after(start_of(observation), start_s + candidate->orbit.tasc_s));
-    sino_json_number(record, "dm",
-                     g_array_index(observation->plan.pulsar.dms, double, candidate->dm_index));
+    sino_json_number(record, "dm", isnan(miss->dm) ? trial_dm : miss->dm);
     sino_json_number(record, "folded_snr", sqrt(2 * candidate->excess));
     sino_json_count(record, "harmonics", (uint64_t)candidate->harmonics);
     sino_json_text(record, "time_frame",

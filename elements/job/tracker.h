@@ -6,6 +6,7 @@
 
 #include "job/job.h"
 #include "job/site.h"
+#include "pulsar/sift.h"
 
 /* A change to one detection. */
 typedef struct {
@@ -32,6 +33,6 @@ GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samp
 char *sino_tracker_lines(const SinoTracker *tracker);
 size_t sino_tracker_count(const SinoTracker *tracker);
 
-/* A window's best candidates that were not significant, as JSON lines. */
+/* A window's interference, and its best candidates that were not significant, as JSON lines. */
 GBytes *sino_tracker_near_misses(const SinoTracker *tracker, uint64_t first, size_t samples,
-                                 const SinoCandidate *candidates, size_t count);
+                                 const SinoMiss *misses, size_t count);

@@ -66,6 +66,11 @@ bool sino_bands_transform(SinoBands *bands, SinoError *error) {
   return sino_spectrum_amplitudes(bands->spectrum, data, data, error);
 }
 
+bool sino_bands_transform_raw(SinoBands *bands, SinoError *error) {
+  float *data = sino_bands_input(bands);
+  return sino_spectrum_raw(bands->spectrum, data, data, error);
+}
+
 static bool fetch(SinoBands *bands, SinoComplex *to, size_t first, size_t count, SinoError *error) {
   if (sino_device_info(bands->queue->device)->backend != SINO_BACKEND_CPU)
     return sino_queue_download(bands->queue, to, bands->amplitudes + first, count * sizeof *to,
@@ -154,12 +159,95 @@ static bool raised_reach(SinoBands *bands, double hz, int sign, double most_hz, 
   return true;
 }
 
-bool sino_bands_grow(SinoBands *bands, SinoZap *range, double most_hz, SinoError *error) {
+bool sino_bands_grow(SinoBands *bands, SinoZap *range, double most_hz, bool evenly,
+                     SinoError *error) {
   double below_hz = 0, above_hz = 0;
   bool ok = raised_reach(bands, range->low_hz, -1, most_hz, &below_hz, error) &&
             raised_reach(bands, range->high_hz, 1, most_hz, &above_hz, error);
+  if (evenly)
+    below_hz = above_hz = fmin(below_hz, above_hz);
   *range = (SinoZap){range->low_hz - below_hz, range->high_hz + above_hz};
   return ok;
+}
+
+static SinoBinRange bins_of(const SinoBands *bands, SinoZap range) {
+  double first = fmax(floor(range.low_hz / bands->shape.bin_hz), 1);
+  double end = fmin(ceil(range.high_hz / bands->shape.bin_hz) + 1, (double)bands->shape.bins);
+  return first < end ? (SinoBinRange){(size_t)first, (size_t)(end - first)} : (SinoBinRange){0};
+}
+
+/* Writes the conjugate of a steady harmonic's spectrum, with bin `centre` first and those below it
+ * last. `model` must hold zeros. */
+static bool model_harmonic(const SinoBands *bands, const SinoOrbit *orbit, int harmonic,
+                           size_t centre, SinoComplex *model, size_t length, SinoError *error) {
+  double step_s = 1 / (bands->shape.bin_hz * (double)length), steps = bands->shape.row_s / step_s;
+  for (size_t i = 0; i <= (size_t)lround(steps); i++) {
+    double share = fmin((double)i + 0.5, steps) - fmax((double)i - 0.5, 0);
+    double turns = (double)(centre * i % length) / (double)length -
+                   harmonic * sino_orbit_phase(orbit, (double)i * step_s);
+    float angle = (float)(2 * SINO_PI * (turns - floor(turns)));
+    model[i] = (SinoComplex){(float)share * cosf(angle), (float)share * sinf(angle)};
+  }
+  return sino_fft_host_inverse(model, length, error);
+}
+
+static void subtract_model(SinoComplex *band, size_t count, const SinoComplex *model,
+                           size_t length) {
+  double re = 0, im = 0, norm = 1e-30;
+  for (size_t i = 0; i < count; i++) {
+    SinoComplex conjugate = model[(i + length - count / 2) % length];
+    SinoComplex match = sino_complex_product(band[i], conjugate);
+    re += match.re, im += match.im;
+    norm += sino_power_of(band[i]) > 0 ? sino_power_of(conjugate) : 0;
+  }
+  SinoComplex amplitude = {(float)(re / norm), (float)(im / norm)};
+  for (size_t i = 0; i < count; i++) {
+    SinoComplex conjugate = model[(i + length - count / 2) % length];
+    SinoComplex part = sino_complex_product(amplitude, (SinoComplex){conjugate.re, -conjugate.im});
+    if (sino_power_of(band[i]) > 0)
+      band[i] = (SinoComplex){band[i].re - part.re, band[i].im - part.im};
+  }
+}
+
+bool sino_bands_subtract(SinoBands *bands, const SinoOrbit *orbit, int harmonic, double reach_hz,
+                         SinoError *error) {
+  double low_hz = 0, high_hz = 0;
+  sino_orbit_band(orbit, bands->shape.row_s, &low_hz, &high_hz);
+  SinoBinRange range =
+      bins_of(bands, (SinoZap){harmonic * low_hz - reach_hz, harmonic * high_hz + reach_hz});
+  if (!range.count)
+    return true;
+  size_t length = sino_power_of_two_up(4 * range.count); /* or the model's skirts would alias */
+  SinoComplex *model = sino_calloc(length + range.count, sizeof *model, error);
+  if (!model)
+    return false;
+  SinoComplex *band = model + length;
+  bool ok =
+      fetch(bands, band, range.first, range.count, error) &&
+      model_harmonic(bands, orbit, harmonic, range.first + range.count / 2, model, length, error);
+  if (ok) {
+    subtract_model(band, range.count, model, length);
+    sino_queue_upload(bands->queue, bands->amplitudes + range.first, band,
+                      range.count * sizeof *band);
+  }
+  free(model);
+  return ok;
+}
+
+bool sino_bands_peak(SinoBands *bands, SinoZap range, SinoBandPeak *peak, SinoError *error) {
+  enum { CHUNK = 4096 };
+  SinoComplex values[CHUNK];
+  SinoBinRange bins = bins_of(bands, range);
+  *peak = (SinoBandPeak){0};
+  for (size_t first = bins.first, end = first + bins.count; first < end; first += CHUNK) {
+    size_t count = SINO_MIN(end - first, (size_t)CHUNK);
+    if (!fetch(bands, values, first, count, error))
+      return false;
+    for (size_t i = 0; i < count; i++)
+      if (sino_power_of(values[i]) > peak->power)
+        *peak = (SinoBandPeak){(double)(first + i) * bands->shape.bin_hz, sino_power_of(values[i])};
+  }
+  return true;
 }
 
 double sino_segment_power(const SinoComplex *values, size_t points, size_t segments) {

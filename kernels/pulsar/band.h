@@ -28,6 +28,8 @@ double sino_bands_nyquist_hz(const SinoBands *bands);
 /* The device memory in which to put a series, and the call that then transforms it. */
 float *sino_bands_input(SinoBands *bands);
 bool sino_bands_transform(SinoBands *bands, SinoError *error);
+/* The same without whitening or zaps, so that noise has no known power. */
+bool sino_bands_transform_raw(SinoBands *bands, SinoError *error);
 
 /* Writes one harmonic of the series, with the phase of `orbit` taken out, as `points` equal steps
  * of time. What follows the orbit is then constant. Noise has a power of 1 in the sum of all
@@ -37,8 +39,21 @@ bool sino_bands_follow(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
                        SinoError *error);
 
 /* Widens `range` on each side for as long as the spectrum there stays clearly above noise, but by
- * no more than `most_hz`. */
-bool sino_bands_grow(SinoBands *bands, SinoZap *range, double most_hz, SinoError *error);
+ * no more than `most_hz`. If `evenly`, only for as long as both sides do. */
+bool sino_bands_grow(SinoBands *bands, SinoZap *range, double most_hz, bool evenly,
+                     SinoError *error);
+
+/* Fits a harmonic of steady amplitude along `orbit`, and takes it out of the transform, with its
+ * skirts as far as `reach_hz`. Zapped bins stay so. */
+bool sino_bands_subtract(SinoBands *bands, const SinoOrbit *orbit, int harmonic, double reach_hz,
+                         SinoError *error);
+
+typedef struct {
+  double hz, power;
+} SinoBandPeak;
+
+/* The strongest bin in `range`. Its power is 0 if there is none. */
+bool sino_bands_peak(SinoBands *bands, SinoZap range, SinoBandPeak *peak, SinoError *error);
 
 /* For kernels that read the transform where it is. */
 typedef struct {

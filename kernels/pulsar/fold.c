@@ -25,6 +25,10 @@ static void measure(SinoFold *fold) {
       fold->snr = sqrt(2 * fmax(sum - count, 0));
     }
   }
+  fold->strongest = 1;
+  for (int harmonic = 2; harmonic <= fold->harmonics; harmonic++)
+    if (fold->powers[harmonic - 1] > fold->powers[fold->strongest - 1])
+      fold->strongest = harmonic;
 }
 
 static void draw_profiles(SinoFold *fold, const Harmonics *harmonics) {

@@ -17,6 +17,7 @@ enum {
 typedef struct {
   double powers[SINO_FOLD_HARMONICS]; /* from the fundamental up; noise gives 1 */
   int harmonics;                      /* how many of them are the most significant together */
+  int strongest;                      /* which of those, from 1 */
   double snr; /* the root of the signal's energy over the noise's variance */
   /* In about standard deviations of noise, with the peak at the middle. */
   float profile[SINO_FOLD_PHASES];

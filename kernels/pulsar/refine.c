@@ -13,6 +13,7 @@
 
 #define MEASURED_ORBITS 0.75
 #define MAX_MISFIT 0.02
+#define LOST_MISFIT 0.25 /* a fainter pulsar close by gives less */
 
 enum { POINTS = 16 };
 
@@ -51,6 +52,25 @@ static bool measure_comb(SinoBands *bands, const SinoZapList *zaps, const SinoOr
   }
   comb->gaps_filled =
       least < log(1e-5) && in_gaps - gaps > 0.05 * (factor - 1) * comb->strongest_multiple;
+  return true;
+}
+
+/* A sum of harmonics can owe all to one of the last, beyond the reach of a comb. */
+static bool move_to_lone_harmonic(SinoBands *bands, const SinoZapList *zaps, int harmonics,
+                                  SinoOrbit *orbit, SinoError *error) {
+  double sum = 0, most = 0;
+  int strongest = 1;
+  for (int harmonic = 1; harmonic <= harmonics; harmonic++) {
+    SinoComplex values[POINTS];
+    if (!sino_bands_follow(bands, orbit, harmonic, zaps, values, POINTS, error))
+      return false;
+    double power = sino_segment_power(values, POINTS, 1);
+    sum += power;
+    if (power > most)
+      most = power, strongest = harmonic;
+  }
+  if (strongest > 6 && most > 25 && most > 0.5 * sum)
+    orbit->f0_hz *= strongest;
   return true;
 }
 
@@ -135,6 +155,7 @@ bool sino_refine(SinoBands *bands, const SinoRefineSettings *settings,
   SinoFit binary = {0}, isolated;
   pulsar->candidate = candidates[0];
   if (!fit_best(bands, &request, candidates, count, &binary, error) ||
+      !move_to_lone_harmonic(bands, settings->zaps, request.harmonics, &binary.orbit, error) ||
       !find_fundamental(bands, settings->zaps, &binary.orbit, error) ||
       !sino_fold(bands, &binary.orbit, settings->zaps, &pulsar->fold, error))
     return false;
@@ -151,6 +172,7 @@ bool sino_refine(SinoBands *bands, const SinoRefineSettings *settings,
   bool pressed =
       is_at_limit(&binary.orbit, &request.bounds) && binary.error.pb_s < 0.02 * binary.orbit.pb_s;
   pulsar->is_doubtful = pressed || binary.misfit > MAX_MISFIT;
+  pulsar->is_lost = (pressed && binary.orbit.a1_lts > 0) || binary.misfit > LOST_MISFIT;
   pulsar->kind = judge(&binary, &isolated, span_s, pulsar->is_doubtful);
   pulsar->fit = pulsar->kind == SINO_ORBIT_NONE ? isolated : binary;
   return sino_fold(bands, &pulsar->fit.orbit, settings->zaps, &pulsar->fold, error);

@@ -1,6 +1,7 @@
 /* Makes a pulsar of a candidate: finds its fundamental, fits it, and judges its orbit. */
 #pragma once
 
+#include "pulsar/dm_fit.h"
 #include "pulsar/fit.h"
 #include "pulsar/fold.h"
 #include "pulsar/ladder.h"
@@ -22,18 +23,34 @@ typedef enum {
   SINO_ORBIT_MEASURED,
 } SinoOrbitKind;
 
+/* What a signal may be, other than a pulsar. */
+typedef enum {
+  SINO_DOUBT_NONE,
+  SINO_DOUBT_HUM,
+  SINO_DOUBT_BIRDIE,
+  SINO_DOUBT_UNDISPERSED,
+  SINO_DOUBT_NARROW,
+  SINO_DOUBT_UNEVEN,
+} SinoDoubt;
+
 enum { SINO_DM_POINTS = 128 };
 
 typedef struct {
   SinoCandidate candidate; /* the one that revealed it */
   SinoOrbitKind kind;
   bool is_doubtful; /* no circular orbit within bounds fits well */
+  bool is_lost;     /* and the fit may have missed much of its track */
   SinoFit fit;      /* for SINO_ORBIT_NONE, its orbit is at most the observatory's */
   SinoFold fold;
-  /* Set by sifting: the best sigma of its tracks, over equal shares of the trial DMs, or over each
-   * one if there are no more than these. 0 where none was significant. */
+
+  /* The rest is set by sifting. First the best sigma of its tracks, over equal shares of the trial
+   * DMs, or over each one if there are no more than these. 0 where none was significant. */
   float dm_sigmas[SINO_DM_POINTS];
-  bool may_be_hum; /* also set by sifting; see mains.h */
+  SinoZap extent; /* of its fundamental, with whatever the fit missed */
+  bool has_dm;
+  SinoDmFit dm;
+  SinoDoubt doubt;
+  bool is_interference; /* the doubt is a certainty */
 } SinoPulsar;
 
 typedef struct {

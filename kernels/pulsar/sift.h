@@ -1,15 +1,15 @@
 /* Reduces a window's candidates to one detection for each pulsar.
  *
  * A pulsar shows at neighbouring bins, on several rungs, at many DMs, and at ratios of its
- * frequency. So the most significant candidate is refined, the pulsar's harmonics are cut from the
- * spectrum, and each candidate near them must stand without them. Then the next is taken. Last, the
- * faint candidates that remain are climbed, and those that become significant are sifted in the
- * same way. */
+ * frequency. So the most significant candidate is refined, the pulsar's harmonics are taken from
+ * the spectrum, and each candidate near them must stand without them. Then the next is taken. Last,
+ * the faint candidates that remain are climbed, and those that become significant are sifted in the
+ * same way. Then each signal's DM is fitted, and interference is set aside. */
 #pragma once
 
 #include "pulsar/climb.h"
 #include "pulsar/hough.h"
-#include "pulsar/refine.h"
+#include "pulsar/verdict.h"
 
 SINO_BEGIN_DECLS
 
@@ -23,17 +23,26 @@ typedef struct {
   void *user;
   const SinoSearchBounds *bounds;
   bool topocentric;
-  bool starts_at_dm_zero; /* and has other DMs to compare that with */
+  /* Needed only with SINO_DM_FIT_FEWEST_TRIALS or more. */
+  const SinoBand *band;
+  const double *dms;
+  SinoCleaning cleaning;
 } SinoSift;
 
 enum { SINO_MAX_PULSARS = 64, SINO_NEAR_MISSES = 20 };
 
+typedef struct {
+  SinoCandidate candidate;
+  double dm;        /* as fitted, or NaN */
+  SinoDoubt reason; /* why it was set aside, if it was significant */
+} SinoMiss;
+
 /* Both lists have the most significant first. */
 typedef struct {
   SinoPulsar pulsars[SINO_MAX_PULSARS];
-  SinoCandidate near_misses[SINO_MAX_PULSARS + SINO_NEAR_MISSES];
+  SinoMiss misses[SINO_MAX_PULSARS + SINO_NEAR_MISSES];
   size_t found, missed, climbed;
-  size_t undispersed; /* the first near misses: significant, but taken for interference */
+  size_t set_aside; /* the first misses: significant, but taken for interference */
 } SinoSifted;
 
 /* Describes a peak of one of a rung's passes. */

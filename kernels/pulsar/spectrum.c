@@ -131,7 +131,9 @@ static void fill_rows(SinoSpectrum *spectrum, const float *series, float *rows) 
                   shape->samples % length * sizeof(float), 1);
 }
 
-static bool run(SinoSpectrum *spectrum, const float *series, SinoWhitening task, SinoError *error) {
+/* Fills in all of `task` but its output. */
+static bool transform(SinoSpectrum *spectrum, const float *series, SinoWhitening *task,
+                      SinoError *error) {
   const SinoDpsShape *shape = &spectrum->shape;
   size_t noise_bytes = shape->rows * spectrum->block_count * sizeof(float);
   size_t parts[] = {rows_bytes(shape), noise_bytes, spectrum->fft->workspace_bytes};
@@ -141,15 +143,21 @@ static bool run(SinoSpectrum *spectrum, const float *series, SinoWhitening task,
 
   fill_rows(spectrum, series, part[0]);
   sino_fft_run(spectrum->fft, part[0], part[2]);
-  task.spectra = part[0];
-  task.rows = shape->rows;
-  task.pitch = spectrum->fft->pitch / 2;
-  task.bins = shape->bins;
-  task.blocks = spectrum->blocks;
-  task.block_count = spectrum->block_count;
-  task.noise = part[1];
-  task.zapped = spectrum->zapped;
-  task.zapped_count = spectrum->zapped_count;
+  task->spectra = part[0];
+  task->rows = shape->rows;
+  task->pitch = spectrum->fft->pitch / 2;
+  task->bins = shape->bins;
+  task->blocks = spectrum->blocks;
+  task->block_count = spectrum->block_count;
+  task->noise = part[1];
+  task->zapped = spectrum->zapped;
+  task->zapped_count = spectrum->zapped_count;
+  return true;
+}
+
+static bool run(SinoSpectrum *spectrum, const float *series, SinoWhitening task, SinoError *error) {
+  if (!transform(spectrum, series, &task, error))
+    return false;
   SINO_PICK(spectrum->queue, sino_whiten)(spectrum->queue, &task);
   return sino_queue_check(spectrum->queue, error);
 }
@@ -162,4 +170,15 @@ bool sino_spectrum_power(SinoSpectrum *spectrum, const float *series, SinoHalf *
 bool sino_spectrum_amplitudes(SinoSpectrum *spectrum, const float *series, float *amplitudes,
                               SinoError *error) {
   return run(spectrum, series, (SinoWhitening){.amplitudes = (SinoComplex *)amplitudes}, error);
+}
+
+bool sino_spectrum_raw(SinoSpectrum *spectrum, const float *series, float *amplitudes,
+                       SinoError *error) {
+  SinoWhitening task = {0};
+  if (!transform(spectrum, series, &task, error))
+    return false;
+  size_t bytes = task.bins * sizeof(SinoComplex);
+  sino_queue_copy(spectrum->queue, amplitudes, bytes, task.spectra,
+                  task.pitch * sizeof(SinoComplex), bytes, task.rows);
+  return sino_queue_check(spectrum->queue, error);
 }

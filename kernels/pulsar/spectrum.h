@@ -49,6 +49,10 @@ typedef struct {
   double low_hz, high_hz;
 } SinoZap;
 
+SINO_INLINE bool sino_zaps_overlap(SinoZap a, SinoZap b) {
+  return a.low_hz <= b.high_hz && b.low_hz <= a.high_hz;
+}
+
 typedef struct {
   const SinoZap *ranges;
   size_t count;
@@ -69,5 +73,9 @@ bool sino_spectrum_power(SinoSpectrum *spectrum, const float *series, SinoHalf *
  * overlap `series`. */
 bool sino_spectrum_amplitudes(SinoSpectrum *spectrum, const float *series, float *amplitudes,
                               SinoError *error);
+
+/* The same, but neither scaled nor zapped. */
+bool sino_spectrum_raw(SinoSpectrum *spectrum, const float *series, float *amplitudes,
+                       SinoError *error);
 
 SINO_END_DECLS

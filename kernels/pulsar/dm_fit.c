@@ -176,9 +176,9 @@ static void find_peak(const Fitter *fitter, SinoDmFit *fit) {
       if (try_dm(fitter, low + part * width, fit))
         step = width;
   }
-  for (int i = 0; i < halvings; i++, step /= 2)
-    if (!try_dm(fitter, fit->dm + step, fit))
-      try_dm(fitter, fit->dm - step, fit);
+  for (int i = 0; i < halvings; i++)
+    if (!try_dm(fitter, fit->dm + ldexp(step, -i), fit))
+      try_dm(fitter, fit->dm - ldexp(step, -i), fit);
 }
 
 /* How far from the peak the likelihood falls by three standard deviations, or else `most`. Its sign

@@ -89,6 +89,7 @@ bool sino_footprint_take(SinoFootprint *footprint, SinoBands *bands, const SinoP
   double span_s = sino_bands_span_s(bands), nyquist_hz = sino_bands_nyquist_hz(bands),
          last_power = 0;
   footprint->count = 0;
+  footprint->is_whole = true;
   footprint->span_s = span_s;
   footprint->nyquist_hz = nyquist_hz;
   footprint->orbit = *orbit;
@@ -160,8 +161,9 @@ static bool is_alias(const SinoFootprint *footprint, const SinoPulsar *signal) {
 bool sino_footprint_explains(const SinoFootprint *footprint, const SinoPulsar *signal) {
   SinoZap band;
   sino_orbit_band(&signal->fit.orbit, footprint->span_s, &band.low_hz, &band.high_hz);
-  return footprint->count && (sino_zaps_overlap(band, sino_footprint_range(footprint, 0, 1)) ||
-                              is_alias(footprint, signal));
+  return footprint->is_whole && footprint->count &&
+         (sino_zaps_overlap(band, sino_footprint_range(footprint, 0, 1)) ||
+          is_alias(footprint, signal));
 }
 
 SinoZap sino_footprint_range(const SinoFootprint *footprint, size_t index, size_t rows) {

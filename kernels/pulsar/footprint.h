@@ -17,6 +17,7 @@ enum { SINO_MAX_PRINTS = 1024 };
 typedef struct {
   SinoPrint prints[SINO_MAX_PRINTS]; /* from the fundamental up, of those that hold power */
   size_t count;
+  bool is_whole; /* or else some prints were left out, so that the pulsar can still be found */
   SinoOrbit orbit;
   double snr, middle_error_hz, span_s, nyquist_hz;
 } SinoFootprint;

@@ -33,6 +33,7 @@ static void keep_zapped_prints(const SinoSifter *sifter, SinoFootprint *footprin
       footprint->prints[kept++] = footprint->prints[i];
   }
   footprint->count = kept;
+  footprint->is_whole = false;
 }
 
 static bool take_source(SinoSifter *sifter, double hz, SinoError *error) {

@@ -160,10 +160,11 @@ def test_a_zapped_source_leaves_nothing_and_hides_nothing(backend, harmonics):
     assert spins(search_series(signal, backend, "--zap source.birds")) == [33.4]
 
 
-def test_a_pulsar_with_one_harmonic_in_a_notch_is_found(backend):
-    Path("line.birds").write_text("63.4 0.05\n")
-    found = search_series(Pulsar(31.7).pulses(LONG_T_S, 100), backend, "--zap line.birds")
-    assert spins(found) == [31.7]
+@pytest.mark.parametrize("hz", [21.7, 43.4])
+def test_a_pulsar_with_one_harmonic_in_a_notch_is_found(backend, hz):
+    Path("line.birds").write_text(f"{hz} 0.05\n")
+    signal = Pulsar(21.7, duty=0.1).pulses(LONG_T_S, 100)
+    assert spins(search_series(signal, backend, "--zap line.birds")) == [21.7]
 
 
 def test_an_orbit_beyond_the_bounds_keeps_one_id(backend):

@@ -1,8 +1,13 @@
-/* Reads known pulsars: one or more .par files joined, or rows of NAME F0_HZ [DM]. */
+/* Reads known pulsars: joined .par files, psrcat's database, or a table. */
 #pragma once
 
 #include "device/error.h"
 #include "job/known.h"
 
-/* Returns at least one SinoKnownPulsar, in an array that the caller owns. */
-GArray *sino_catalogue_read(const char *path, SinoError *error);
+/* Returns at least one SinoKnownPulsar, in an array that the caller owns. Entries that cannot be
+ * used, as for want of a period, are skipped with one line in `warnings`, which may be NULL. */
+GArray *sino_catalogue_load(const char *path, GPtrArray *warnings, SinoError *error);
+
+static inline GArray *sino_catalogue_read(const char *path, SinoError *error) {
+  return sino_catalogue_load(path, NULL, error);
+}

@@ -156,6 +156,9 @@ def label(known, options="--a1-max 0"):
         ("# mine\nA 15.8500\nB 31.7000 30\n", ("B", "1")),
         ("DM ; Notes ; Name ; F0 (Hz)\n200;;A;31.700\n;x;47 Tuc B;15.850\n", ("47 Tuc B", "2")),
         ("name,f0_hz,dm\r\nA,21.13333,31\r\n", ("A", "3/2")),
+        ("#;PSRJ;P0;DM;\n;;(s);(cm^-3 pc);\n1;A;*;*;\n2;B;0.031546;30.1;\n", ("B", "1")),
+        ("----\n#  PSRJ  F0         DM\n         (Hz)\n----\n1  A     31.700  2  *  0\n", ("A", "1")),
+        ("PSRJ A\nDM 4\n@---\nPSRJ B ab01\nP0 0.0315457 2 ab01\n@---\n", ("B", "1")),
     ],
 )
 def test_known_pulsars_and_their_harmonics_are_labelled(known, wanted):
@@ -173,13 +176,13 @@ def test_a_known_binary_is_labelled_from_a_real_par(data):
     ("known", "naming"),
     [
         ("PSRJ A\nF0 fast\n", "known.txt:2:"),
-        ("PSRJ A\nF0 3\nPSRJ B\nDM 4\n", "known.txt:3:"),
+        ("PSRJ A\nDM 3\nPSRJ B\nDM 4\n", "known.txt:1: A has no F0 or P0"),
         ("PSRJ A\nP0 0\n", "known.txt:2:"),
         ("PSRJ A\nF0 3\nDM", "known.txt:3:"),
         ("A 3.1\nB;31,7\n", "known.txt:2:"),
         ("A,,30\n", "known.txt:1:"),
         ("A 31,7\n", "known.txt:1:"),
-        ("name period\nA 0.1\n", "known.txt:1:"),
+        ("name period\nA 0.1\n", "known.txt:2: the unit"),
         ("31.7 30\n", "known.txt:1:"),
         ("# nothing\n", "known.txt: no pulsars"),
     ],

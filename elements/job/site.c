@@ -2,17 +2,17 @@
 
 #define DISPERSION_S 4148.808 /* at 1 MHz and a DM of 1 */
 
-/* To within 500 m, which is under 2 µs. */
+/* On WGS 84, within 10 m of the positions in PINT's list of observatories. */
 static const struct {
   const char *name;
   double latitude_deg, longitude_deg, height_m;
 } SITES[] = {
-    {"arecibo", 18.3442, -66.7527, 497},  {"chime", 49.3207, -119.6237, 545},
-    {"effelsberg", 50.5248, 6.8836, 417}, {"fast", 25.6529, 106.8566, 1110},
+    {"arecibo", 18.3442, -66.7527, 451},  {"chime", 49.3207, -119.6237, 555},
+    {"effelsberg", 50.5248, 6.8836, 417}, {"fast", 25.6529, 106.8567, 1109},
     {"gbt", 38.4331, -79.8398, 824},      {"gmrt", 19.0930, 74.0566, 497},
-    {"jodrell", 53.2367, -2.3085, 178},   {"lofar", 52.9151, 6.8698, 50},
-    {"meerkat", -30.7111, 21.4439, 1087}, {"nancay", 47.3735, 2.1974, 190},
-    {"parkes", -32.9984, 148.2635, 415},  {"vla", 34.0787, -107.6183, 2115},
+    {"jodrell", 53.2365, -2.3086, 179},   {"lofar", 52.9151, 6.8698, 49},
+    {"meerkat", -30.7111, 21.4439, 1087}, {"nancay", 47.3736, 2.1975, 191},
+    {"parkes", -32.9984, 148.2635, 415},  {"vla", 34.0788, -107.6184, 2117},
     {"wsrt", 52.9153, 6.6333, 71},
 };
 

@@ -184,6 +184,17 @@ static bool take_units(Table *table, const char *line) {
   return true;
 }
 
+/* Whether a column that is ignored, and may hold several words, lies before one that is read. */
+static bool has_gaps(const Table *table) {
+  guint count = 0, last = 0;
+  for (SinoKey key = 0; key < SINO_KEYS; key++)
+    if (table->scales[key] > 0) {
+      count++;
+      last = MAX(last, table->columns[key]);
+    }
+  return last >= count;
+}
+
 /* psrcat's long forms follow a value with an error and a reference, which have no titles. So unless
  * there is a word to each title, it is their places that tell which is which. */
 static GStrv spaced_cells(const Table *table, char *line) {
@@ -195,7 +206,8 @@ static GStrv spaced_cells(const Table *table, char *line) {
     memset(line + indent, ' ', digits);
   g_auto(GStrv) words = sino_cells(line, ' ');
   guint count = g_strv_length(words);
-  if (count >= wanted && !any(words + wanted, sino_is_figure))
+  if (count == wanted ||
+      (count > wanted && !has_gaps(table) && !any(words + wanted, sino_is_figure)))
     return g_steal_pointer(&words);
   g_auto(GStrv) untitled = NULL;
   g_auto(GStrv) cells = sino_cells_below(table->heading, line, &untitled);
@@ -230,7 +242,10 @@ static bool ends_in_number(const char *name) {
 static bool read_bare_row(SinoEntries *entries, const char *line) {
   g_auto(GStrv) cells = bare_cells(line);
   guint count = g_strv_length(cells);
-  if (count < 2 || ends_in_number(cells[0]) || any(cells + MIN(count, 3), is_filled))
+  bool may_be_heading = !entries->pulsars->len && count > 1 && !sino_is_missing(cells[1]) &&
+                        !any(cells, sino_is_figure);
+  if (count < 2 || may_be_heading || ends_in_number(cells[0]) ||
+      any(cells + MIN(count, 3), is_filled))
     return SINO_REFUSE(entries->error,
                        "%s:%zu: not a row of NAME F0_HZ [DM]. Correct it, or add a heading that "
                        "has NAME, and F0 or P0.",

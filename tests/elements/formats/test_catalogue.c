@@ -119,6 +119,8 @@ static void malformed_and_useless_files_are_refused(void **state) {
       {"name,f0,dm\nA,31,7,30\n", ":2: this row does not fit"},
       {"# PSRJ F0 DM\n1 J0101+01 4.0 1e-9 12.5 0.1\n", ":2: this row does not fit"},
       {"name     f0\nM28 A    327.4\n", ":2: this row does not fit"},
+      {"name note s400 p0 type\nA very bright 1500 0.7 HE\n", ":2: this row does not fit"},
+      {"name,dm\nA,3\n", ":1: not a row"},
       {"name period\nA 2.5\n", ":2: the unit"},
       {"name,P0 (\u00b5s)\nA,2500\n", ":2: the unit"},
       {"name p0\n(ms)\nA 2.5\n", ":3: the unit"},

@@ -22,13 +22,15 @@ static bool read_pars(SinoEntries *entries, GStrv lines) {
   return true;
 }
 
-/* A table's row may start with PSR, or with a name of one letter, and its heading with any key. */
+/* A table's row may start with PSR, or with a name of one letter, and a title with any key. */
 static bool is_par_line(const char *line) {
   g_auto(GStrv) words = sino_words(line);
   SinoKey key = sino_key_of(words[0]);
-  if (key == SINO_KEYS || !words[0][1] || sino_is_catalogue_heading(line))
+  if (key == SINO_KEYS || !words[0][1] || strchr(";,|", sino_separator_of(line)) ||
+      sino_is_catalogue_heading(line))
     return false;
-  return key > SINO_KEY_PSRB || g_strv_length(words) == 2;
+  return key <= SINO_KEY_PSRB ? g_strv_length(words) == 2
+                              : !words[1] || !g_ascii_isalpha(*words[1]);
 }
 
 GArray *sino_catalogue_load(const char *path, GPtrArray *warnings, SinoError *error) {

@@ -132,7 +132,9 @@ static bool is_empty(const char *line) {
 /* Without a heading, tabs may be there only to align. */
 static GStrv bare_cells(const char *line) {
   char separator = sino_separator_of(line);
-  return sino_cells(line, separator == '\t' ? ' ' : separator);
+  if (separator == '\t')
+    separator = ' ';
+  return sino_cells(line, separator);
 }
 
 /* A comment that reads like a heading is one unless the next row is a bare one that does not fit

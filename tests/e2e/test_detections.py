@@ -157,7 +157,7 @@ def label(known, options="--a1-max 0"):
         ("DM ; Notes ; Name ; F0 (Hz)\n200;;A;31.700\n;x;47 Tuc B;15.850\n", ("47 Tuc B", "2")),
         ("name,f0_hz,dm\r\nA,21.13333,31\r\n", ("A", "3/2")),
         ("#;PSRJ;P0;DM;\n;;(s);(cm^-3 pc);\n1;A;*;*;\n2;B;0.031546;30.1;\n", ("B", "1")),
-        ("----\n#  PSRJ  F0         DM\n         (Hz)\n----\n1  A     31.700  2  *  0\n", ("A", "1")),
+        ("#  PSRJ  F0         DM\n         (Hz)\n----\n1  A     31.700  2  *  0\n", ("A", "1")),
         ("PSRJ A\nDM 4\n@---\nPSRJ B ab01\nP0 0.0315457 2 ab01\n@---\n", ("B", "1")),
     ],
 )

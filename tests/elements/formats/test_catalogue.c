@@ -77,6 +77,8 @@ static void other_tables_are_read(void **state) {
   };
   for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
     assert_reads(forms[i], "A 4 12.5; P 500 nan");
+  assert_reads("DM survey\nname,f0,dm\nPSR J01,4,12.5\n47 Tuc R,500,24\n",
+               "PSR J01 4 12.5; 47 Tuc R 500 24");
 }
 
 static void a_table_gives_all_that_a_par_does(void **state) {

@@ -7,7 +7,3 @@
 /* Returns at least one SinoKnownPulsar, in an array that the caller owns. Entries that cannot be
  * used, as for want of a period, are skipped with one line in `warnings`, which may be NULL. */
 GArray *sino_catalogue_load(const char *path, GPtrArray *warnings, SinoError *error);
-
-static inline GArray *sino_catalogue_read(const char *path, SinoError *error) {
-  return sino_catalogue_load(path, NULL, error);
-}

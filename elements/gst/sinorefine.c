@@ -75,8 +75,10 @@ static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoEr
 static bool begin(SinoStage *stage, SinoError *error) {
   State *state = stage->state;
   const SinoOptionValue *at = sino_job_settings(stage->job)->at;
-  state->tracker =
-      sino_tracker_new(stage->observation, at[SINO_SET_SITE].text, at[SINO_SET_KNOWN].text, error);
+  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+  state->tracker = sino_tracker_new(stage->observation, at[SINO_SET_SITE].text,
+                                    at[SINO_SET_KNOWN].text, warnings, error);
+  sino_link_warn(stage->link, warnings);
   return state->tracker != NULL;
 }
 

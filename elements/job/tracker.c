@@ -35,11 +35,11 @@ static void free_report(gpointer data) {
 }
 
 SinoTracker *sino_tracker_new(const SinoObservation *observation, const char *site,
-                              const char *known, SinoError *error) {
+                              const char *known, GPtrArray *warnings, SinoError *error) {
   SinoSite place = {{0}};
   if (site && !sino_parse_site(site, &place, error))
     return NULL;
-  GArray *pulsars = known ? sino_catalogue_read(known, error) : NULL;
+  GArray *pulsars = known ? sino_catalogue_load(known, warnings, error) : NULL;
   if (known && !pulsars)
     return NULL;
   SinoTracker *tracker = g_new(SinoTracker, 1);

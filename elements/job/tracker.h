@@ -20,7 +20,7 @@ typedef struct SinoTracker SinoTracker;
 /* `site` is the option's text, and `known` a file for formats/catalogue.h. Either may be NULL.
  * `observation` must outlive the tracker. */
 SinoTracker *sino_tracker_new(const SinoObservation *observation, const char *site,
-                              const char *known, SinoError *error);
+                              const char *known, GPtrArray *warnings, SinoError *error);
 void sino_tracker_free(SinoTracker *tracker);
 
 /* Takes the pulsars of the window of `samples` from `first`, and returns an array of SinoReport

@@ -166,6 +166,14 @@ def test_known_pulsars_and_their_harmonics_are_labelled(known, wanted):
     assert label(known, f"--a1-max 0 {POSITION}") == wanted
 
 
+def test_skipped_entries_give_one_warning():
+    record(Pulsar(31.7), 50, T_S[:32768])
+    Path("known.txt").write_text("PSRJ,F0\nA,*\nB,31.700\nC,*\n")
+    done = sinoflow("pulsar in.tim --a1-max 0 --known known.txt --out out")
+    assert done.stderr.count("skipped 2 of 3 entries. The first is on line 2: A has no F0") == 1
+    assert detections()[0]["known"] == "B"
+
+
 def test_a_known_binary_is_labelled_from_a_real_par(data):
     ter5a = Pulsar(86.481637, 6535.8, 0.11964, 100)
     write_sigproc("in.tim", series(ter5a, 50, 65536, TSAMP_S), tsamp=TSAMP_S, refdm=242.0)

@@ -32,7 +32,7 @@ static void detections_are_updated_retracted_or_left_standing(void **state) {
   g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
   SinoObservation *observation = sino_job_begin(job, &stream, warnings, &error);
   assert_ok(observation);
-  SinoTracker *tracker = sino_tracker_new(observation, NULL, NULL, &error);
+  SinoTracker *tracker = sino_tracker_new(observation, NULL, NULL, NULL, &error);
   assert_ok(tracker);
 
   assert_string_equal(update(tracker, 0, WINDOW / 2, (double[]){30, 77}, 2),

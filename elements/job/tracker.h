@@ -6,6 +6,7 @@
 
 #include "job/job.h"
 #include "job/site.h"
+#include "pulsar/sift.h"
 
 /* A change to one detection. */
 typedef struct {
@@ -19,7 +20,7 @@ typedef struct SinoTracker SinoTracker;
 /* `site` is the option's text, and `known` a file for formats/catalogue.h. Either may be NULL.
  * `observation` must outlive the tracker. */
 SinoTracker *sino_tracker_new(const SinoObservation *observation, const char *site,
-                              const char *known, SinoError *error);
+                              const char *known, GPtrArray *warnings, SinoError *error);
 void sino_tracker_free(SinoTracker *tracker);
 
 /* Takes the pulsars of the window of `samples` from `first`, and returns an array of SinoReport
@@ -32,6 +33,6 @@ GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samp
 char *sino_tracker_lines(const SinoTracker *tracker);
 size_t sino_tracker_count(const SinoTracker *tracker);
 
-/* A window's best candidates that were not significant, as JSON lines. */
+/* A window's interference, and its best candidates that were not significant, as JSON lines. */
 GBytes *sino_tracker_near_misses(const SinoTracker *tracker, uint64_t first, size_t samples,
-                                 const SinoCandidate *candidates, size_t count);
+                                 const SinoMiss *misses, size_t count);

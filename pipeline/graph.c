@@ -6,6 +6,8 @@
 
 /* Queues are bounded by buffers alone: a window's buffer is tiny, and holds a great deal. */
 #define QUEUE "queue max-size-bytes=0 max-size-time=0 max-size-buffers="
+/* For pictures, of which only the newest matters. */
+#define NEWEST QUEUE "1 leaky=downstream"
 
 GstPlugin *sino_load_plugin(SinoError *error) {
   g_autoptr(GError) why = NULL;
@@ -40,11 +42,13 @@ static char *describe_search(const SinoOptions *settings, const char *source, co
       source, SINO_QUEUED_BLOCKS, ahead, sinks);
 }
 
+static const char *result_sinks(const SinoOptions *settings) {
+  return settings->at[SINO_SET_PUBLISH].given ? "tee name=found ! sinozmqsink found. ! sinofilesink"
+                                              : "sinofilesink";
+}
+
 static char *describe_pulsar(const SinoOptions *settings) {
-  bool publish = settings->at[SINO_SET_PUBLISH].given;
-  return describe_search(settings, "sinoradiosrc",
-                         publish ? "tee name=found ! sinozmqsink found. ! sinofilesink"
-                                 : "sinofilesink");
+  return describe_search(settings, "sinoradiosrc", result_sinks(settings));
 }
 
 /* The camera's part of the graph, or NULL for any other input. */
@@ -80,18 +84,19 @@ static char *describe_ct_source(const SinoOptions *settings) {
 static char *describe_ct(const SinoOptions *settings) {
   bool publish = settings->at[SINO_SET_PUBLISH].given,
        display = settings->at[SINO_SET_DISPLAY].value != 0;
-  g_autofree char *source = describe_ct_source(settings);
+  g_autofree char *source = describe_ct_source(settings), *camera = describe_camera(settings);
   GString *text = g_string_new(NULL);
   g_string_printf(text,
                   "%s ! " QUEUE "%d ! sinocorrect ! sinowindow ! tee name=views "
-                  "views. ! " QUEUE "1 ! sinoreconstruct ! sinofilesink",
-                  source, SINO_QUEUED_BLOCKS);
-  if (publish || display)
-    g_string_append(text, " views. ! " QUEUE "1 ! sinopreview ! tee name=video");
+                  "views. ! " QUEUE "1 ! sinoreconstruct ! sinodetect ! %s",
+                  source, SINO_QUEUED_BLOCKS, result_sinks(settings));
+  if (camera || sino_ct_previews(settings))
+    g_string_append(text, " views. ! " QUEUE "1 ! sinopreview ! tee name=video video. ! " NEWEST
+                          " ! sinofilesink");
   if (publish)
-    g_string_append(text, " video. ! sinozmqsink");
+    g_string_append(text, " video. ! " QUEUE "1 ! sinozmqsink");
   if (display)
-    g_string_append(text, " video. ! " QUEUE "1 ! videoconvert ! autovideosink sync=false");
+    g_string_append(text, " video. ! " NEWEST " ! videoconvert ! autovideosink sync=false");
   return g_string_free(text, FALSE);
 }
 

@@ -1,4 +1,5 @@
 #include "plan_text.h"
+#include "ct/detect.h"
 #include "formats/scan.h"
 #include "formats/sequence.h"
 #include "job/job.h"
@@ -44,13 +45,31 @@ static void print_search(const SinoPlan *plan) {
           1e-9 * voxels / hop_s);
 }
 
-static void print_reconstruction(const SinoPlan *plan, const SinoCtStream *ct) {
-  const SinoFbpShape *fbp = &plan->ct.fbp;
-  g_print("window   %zu views, every %zu\n", plan->window, plan->hop);
-  g_print("volume   %d slices of %d x %d, in slabs of %zu, about column %g\n", ct->scanner.rows,
-          fbp->grid.size, fbp->grid.size, fbp->max_slices, fbp->grid.center);
-  g_print("cost     %.3g updates a window\n",
-          (double)ct->scanner.rows * fbp->grid.size * fbp->grid.size * (double)plan->window);
+static void print_length(double length, bool has_size) {
+  g_print(has_size ? "%.4g mm" : "%.4g pixels", length);
+}
+
+static void print_reconstruction(const SinoPlan *plan, const SinoCtStream *stream) {
+  const SinoCtPlan *ct = &plan->ct;
+  g_print("beam     %s, ", sino_beam_name(ct->scanner.kind));
+  g_print(isnan(ct->scanner.center) ? "with the centre to be found\n" : "about column %g\n",
+          ct->scanner.center);
+  g_print("window   %zu views, every %zu", plan->window, plan->hop);
+  if (ct->window_bin > 1)
+    g_print(", binned %d x %d but for %d rows", ct->window_bin, ct->window_bin, ct->band_rows);
+  g_print("\nvolume   %d slices of %d x %d, with voxels of ", ct->grid.slices, ct->grid.size,
+          ct->grid.size);
+  print_length(ct->grid.voxel, stream->has_size);
+  g_print("\nmethod   %s, in slabs of %d slices", ct->iterates ? "sart" : "fbp", ct->slab_slices);
+  if (ct->passes->len > 1)
+    g_print(", reading the scan %u times", ct->passes->len);
+  if (ct->detect_bin) {
+    double voxels = sino_detect_smallest_voxels(ct->detect_bin);
+    g_print("\ndefects  the smallest that can be seen is %.3g voxels across, or ", voxels);
+    print_length(voxels * ct->grid.voxel, stream->has_size);
+  }
+  g_print("\ncost     %.3g updates for each backprojection of a window\n",
+          (double)ct->grid.slices * ct->grid.size * ct->grid.size * (double)plan->window);
 }
 
 static bool print_plan(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,

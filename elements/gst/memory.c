@@ -9,6 +9,8 @@ typedef struct {
 
 typedef struct {
   size_t capacity;
+  bool
+      is_written_on_host; /* such blocks have a pool of their own, since they take twice the room */
   GMutex lock;
   void *host, *device; /* the same on the CPU backend; either may be NULL until it is needed */
   bool host_current, device_current;
@@ -65,7 +67,7 @@ static Block *take_block(SinoAllocator *self, size_t capacity, bool on_host, Sin
   g_mutex_lock(&self->lock);
   for (GList *link = self->idle.head; link; link = link->next) {
     Block *idle = link->data;
-    if (idle->capacity == capacity && (!on_host || idle->host)) {
+    if (idle->capacity == capacity && idle->is_written_on_host == on_host) {
       block = idle;
       g_queue_delete_link(&self->idle, link);
       break;
@@ -75,6 +77,7 @@ static Block *take_block(SinoAllocator *self, size_t capacity, bool on_host, Sin
   if (!block) {
     block = g_new0(Block, 1);
     block->capacity = capacity;
+    block->is_written_on_host = on_host;
     block->readers = g_array_new(FALSE, FALSE, sizeof(Reader));
     block->written = sino_event_create(device_of(self), error);
     g_mutex_init(&block->lock);

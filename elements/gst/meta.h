@@ -36,6 +36,7 @@ typedef struct {
   GBytes *near_misses; /* as JSON lines */
 
   SinoFrameKind frame_kind;
+  int band_top, band_rows; /* see viewer.h */
   size_t pass;      /* of the plan. Views count from 0 in each, and darks and flats come again */
   GArray *shots;    /* of SinoShot, one for each view */
   float scale;      /* by which attenuation was multiplied */

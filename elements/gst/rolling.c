@@ -110,25 +110,3 @@ bool sino_window_gather(SinoStage *stage, const SinoTag *window, size_t dm_index
          sino_series_gather(stage->queue, stage->plan->pulsar.series, parts->parts,
                             gst_buffer_list_length(window->window), dm_index, series, error);
 }
-
-bool sino_window_views(SinoStage *stage, const SinoTag *window, SinoFbp *fbp, float *scale,
-                       SinoError *error) {
-  const SinoCtStream *ct = &stage->observation->stream.ct;
-
-  g_autofree const SinoHalf **frames = g_new(const SinoHalf *, window->count);
-  g_autofree double *angles_rad = g_new(double, window->count);
-  for (guint i = 0; i < gst_buffer_list_length(window->window); i++) {
-    SinoSpan span = sino_window_span(window, i);
-    const SinoHalf *block = sino_stage_read(stage, span.block, error);
-    if (!block)
-      return false;
-    for (size_t view = 0; view < span.count; view++) {
-      frames[span.place + view] =
-          block + (span.skip + view) * (size_t)ct->scanner.rows * (size_t)ct->scanner.columns;
-      angles_rad[span.place + view] =
-          g_array_index(span.tag->shots, SinoShot, span.skip + view).angle_rad;
-    }
-    *scale = (float)(1 / (span.tag->scale * ct->scanner.pixel));
-  }
-  return sino_fbp_set_views(fbp, frames, angles_rad, window->count, error);
-}

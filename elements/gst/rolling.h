@@ -26,8 +26,3 @@ void sino_rolling_clear(SinoRolling *rolling);
 /* Copies one DM of a window of series to contiguous device memory. */
 bool sino_window_gather(SinoStage *stage, const SinoTag *window, size_t dm_index, float *series,
                         SinoError *error);
-
-/* Gives `fbp` the views of a window of attenuation, until the stage's next push. `scale` is what
- * its runs then need, to give attenuation per mm, or per pixel if no size is known. */
-bool sino_window_views(SinoStage *stage, const SinoTag *window, SinoFbp *fbp, float *scale,
-                       SinoError *error);

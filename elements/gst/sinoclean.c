@@ -11,6 +11,8 @@ enum { ZERO_DM_AUTO, ZERO_DM_OFF, ZERO_DM_ON }; /* the option's words */
 typedef struct {
   SinoClean *clean;
   SinoExcise *excise; /* NULL if there is nothing for it to do */
+  SinoCleaned cleaned;
+  uint64_t excised, next_report;
 } State;
 
 static bool begin_excision(SinoStage *stage, SinoError *error) {
@@ -33,6 +35,7 @@ static bool begin_excision(SinoStage *stage, SinoError *error) {
   if (zero_dm == ZERO_DM_AUTO)
     excision.zero_dm = sino_zero_dm_choose(&excision.band, excision.lowest_dm, excision.lowest_hz);
   sino_job_note(stage->job, "zero_dm", names[excision.zero_dm]);
+  state->cleaned.zero_dm = excision.zero_dm;
   if (excision.mask)
     sino_clean_resist_outliers(state->clean);
   else if (excision.zero_dm == SINO_ZERO_DM_KEEP)
@@ -48,6 +51,19 @@ static bool begin(SinoStage *stage, SinoError *error) {
   return state->clean && begin_excision(stage, error);
 }
 
+/* Waits for the device, so it is done only a few times a hop. */
+static bool report(SinoStage *stage, uint64_t end, SinoError *error) {
+  State *state = stage->state;
+  if (end < state->next_report)
+    return true;
+  state->next_report = end + stage->plan->hop / 8;
+  if (state->excise &&
+      !sino_excise_report(state->excise, &state->excised, &state->cleaned.birdies, error))
+    return false;
+  sino_job_set_cleaned(stage->job, &state->cleaned);
+  return true;
+}
+
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   size_t spectrum_bytes = (size_t)stage->observation->stream.radio.band.nchans * sizeof(float);
@@ -57,6 +73,7 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
                                      stage->plan->block * spectrum_bytes, &output, error);
   return raw && channels && sino_clean_run(state->clean, raw, tag->count, channels, error) &&
          (!state->excise || sino_excise_run(state->excise, channels, tag->count, error)) &&
+         report(stage, tag->first + tag->count, error) &&
          sino_stage_push(stage, g_steal_pointer(&output), tag);
 }
 
@@ -72,12 +89,11 @@ static void note_birdies(SinoStage *stage, const SinoBirdies *birdies) {
 
 static bool drain(SinoStage *stage, SinoError *error) {
   State *state = stage->state;
-  SinoBirdies birdies = {0};
-  uint64_t excised = 0;
-  if (state->excise && !sino_excise_report(state->excise, &excised, &birdies, error))
+  if (!report(stage, state->next_report, error))
     return false;
   if (state->excise)
-    note_birdies(stage, &birdies);
+    note_birdies(stage, &state->cleaned.birdies);
+  uint64_t excised = state->excised;
   uint64_t masked = 0, samples = sino_job_counted(stage->job, SINO_COUNTED_READ) *
                                  (uint64_t)stage->observation->stream.radio.band.nchans;
   if (!sino_clean_masked(state->clean, &masked, error))

@@ -1,8 +1,7 @@
-/* Takes windows of views, and gives the middle slice of each as a video frame, in the format and
- * size that the next element prefers. Only that slice comes to the host. */
-#include "formats/pictures.h"
+/* Takes windows of views, and gives three slices of each as a video frame, in the format and size
+ * that the next element prefers. A click in a video sink moves the slices. */
 #include "gst/elements.h"
-#include "gst/rolling.h"
+#include "gst/slices.h"
 
 #include <gst/video/video.h>
 
@@ -12,16 +11,10 @@
   "width = [ 16, 8192 ], height = [ 16, 8192 ], framerate = [ 0/1, 1000/1 ]"
 
 typedef struct {
-  SinoFbp *fbp;
-  float *slice, *host_slice;
+  SinoSlices slices;
   GstVideoInfo drawn, wanted;
   GstVideoConverter *converter;
 } State;
-
-static size_t slice_bytes(const SinoStage *stage) {
-  size_t size = (size_t)stage->plan->ct.fbp.grid.size;
-  return size * size * sizeof(float);
-}
 
 static GstCaps *fixate(GstCaps *allowed) {
   GstCaps *caps = gst_caps_make_writable(gst_caps_truncate(allowed));
@@ -35,15 +28,13 @@ static GstCaps *fixate(GstCaps *allowed) {
   return gst_caps_fixate(caps);
 }
 
+/* A scan that is read in several passes never has all its views at hand. */
+static bool has_preview(const SinoStage *stage) {
+  return stage->plan->ct.passes->len == 1;
+}
+
 static bool begin(SinoStage *stage, SinoError *error) {
-  State *state = stage->state;
-  SinoDevice *device = sino_job_device(stage->job);
-  SinoFbpShape shape = stage->plan->ct.fbp;
-  shape.max_slices = 1;
-  state->fbp = sino_fbp_create(stage->queue, &shape, error);
-  state->slice = sino_device_alloc(device, slice_bytes(stage), error);
-  state->host_slice = sino_device_alloc_pinned(device, slice_bytes(stage), error);
-  return state->fbp && state->slice && state->host_slice;
+  return !has_preview(stage) || sino_slices_begin(&((State *)stage->state)->slices, stage, error);
 }
 
 static bool make_converter(SinoStage *stage, SinoError *error) {
@@ -79,36 +70,60 @@ static GstBuffer *video_frame(State *state, cairo_surface_t *picture) {
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   (void)buffer;
   State *state = stage->state;
-  float scale = 1;
+  SinoPreview preview;
+  if (!has_preview(stage))
+    return true;
   if ((!state->converter && !make_converter(stage, error)) ||
-      !sino_window_views(stage, tag, state->fbp, &scale, error) ||
-      !sino_fbp_run(state->fbp, sino_preview_row(stage->observation), 1, scale, state->slice,
-                    error) ||
-      !sino_queue_download(stage->queue, state->host_slice, state->slice, slice_bytes(stage),
-                           error))
+      !sino_slices_make(&state->slices, stage, tag, &preview, error))
     return false;
-  g_autoptr(cairo_t) canvas =
-      sino_draw_preview(stage->observation, state->host_slice, tag->first, tag->count);
+  g_autoptr(cairo_t) canvas = sino_draw_preview(stage->observation, &preview);
   GstBuffer *frame = video_frame(state, cairo_get_target(canvas));
   /* Stamped with the time it was made, so a sink neither drops it as late nor slows the scan. */
   GstClockTime now = gst_element_get_current_running_time(GST_ELEMENT(stage));
   GST_BUFFER_PTS(frame) = GST_CLOCK_TIME_IS_VALID(now) ? now : 0;
-  return sino_stage_push(stage, frame, &(SinoTag){.first = tag->first, .count = tag->count});
+  return sino_stage_push(stage, frame,
+                         &(SinoTag){.first = tag->first,
+                                    .count = tag->count,
+                                    .is_complete = tag->is_complete,
+                                    .center = tag->center,
+                                    .at = {preview.at[0], preview.at[1], preview.at[2]}});
+}
+
+static void click(SinoJob *job, const GstVideoInfo *video, double x, double y) {
+  SinoObservation *observation = sino_job_observation(job);
+  if (!observation)
+    return;
+  int at[3];
+  sino_preview_places(job, &observation->plan.ct.grid, at);
+  if (sino_preview_point(&observation->plan.ct.grid, x * SINO_PREVIEW_WIDTH / video->width,
+                         y * SINO_PREVIEW_HEIGHT / video->height, at))
+    for (int i = 0; i < 3; i++)
+      sino_job_set_live(job, (SinoSetting)(SINO_SET_SLICE + i), at[i]);
+  sino_observation_unref(observation);
+}
+
+static void navigate(SinoStage *stage, SinoJob *job, GstEvent *event) {
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(stage->src_pad);
+  GstVideoInfo video;
+  double x = 0, y = 0;
+  if (gst_navigation_event_get_type(event) == GST_NAVIGATION_EVENT_MOUSE_BUTTON_PRESS &&
+      gst_navigation_event_parse_mouse_button_event(event, NULL, &x, &y) && caps &&
+      gst_video_info_from_caps(&video, caps))
+    click(job, &video, x, y);
 }
 
 static void end(SinoStage *stage) {
   State *state = stage->state;
   g_clear_pointer(&state->converter, gst_video_converter_free);
-  sino_fbp_destroy(state->fbp);
-  sino_device_free(sino_job_device(stage->job), state->slice);
-  sino_device_free(sino_job_device(stage->job), state->host_slice);
+  sino_slices_clear(&state->slices, stage);
 }
 
 const SinoStageType sino_preview_type = {
     .info = {"sinopreview", "CT preview", "Filter/Converter/Video",
-             "Shows the middle slice of each window as video", SINO_CAPS_PROJECTIONS, VIDEO_CAPS,
+             "Shows three slices of each window as video", SINO_CAPS_PROJECTIONS, VIDEO_CAPS,
              SINO_OF_PREVIEW, sizeof(State)},
     .begin = begin,
     .process = process,
     .end = end,
-    .fixate = fixate};
+    .fixate = fixate,
+    .navigate = navigate};

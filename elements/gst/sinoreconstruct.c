@@ -1,64 +1,131 @@
 /* Takes windows of views. For each that is full, or the last, it gives the volume as slabs of
- * slices, one slice for each detector row. Counts those windows. */
+ * slices. Counts those volumes, and reports the weights that it chose or the residual. */
+#include "ct/sart.h"
 #include "gst/elements.h"
-#include "gst/rolling.h"
+#include "gst/viewer.h"
+
+#include <math.h>
 
 typedef struct {
-  SinoFbp *fbp;
+  SinoViewer viewer;
+  SinoFbp *fbp; /* one of these two */
+  SinoSart *sart;
+  double residual; /* the largest of a volume's slabs */
+  bool has_judged_reach;
 } State;
 
 static bool begin(SinoStage *stage, SinoError *error) {
   State *state = stage->state;
-  state->fbp = sino_fbp_create(stage->queue, &stage->plan->ct.fbp, error);
-  if (state->fbp)
-    sino_job_note(stage->job, "backprojector", sino_fbp_method(state->fbp));
-  return state->fbp != NULL;
+  if (stage->plan->ct.iterates)
+    state->sart = sino_sart_create(stage->queue, stage->plan->window, error);
+  else
+    state->fbp = sino_fbp_create(stage->queue, &stage->plan->ct.fbp, error);
+  return state->fbp || state->sart;
 }
 
-static bool give_slab(SinoStage *stage, const SinoTag *window, const SinoTag *slab,
-                      SinoError *error) {
+static bool filter_slab(SinoStage *stage, const SinoViews *views, const SinoGrid *grid,
+                        const SinoCut *slab, SinoError *error) {
+  SinoFbp *fbp = ((State *)stage->state)->fbp;
+  if (!sino_fbp_run(fbp, views, grid, slab, 1, error))
+    return false;
+  sino_job_note(stage->job, "backprojector", sino_fbp_choice(fbp).backprojector);
+  sino_job_report(stage->job, "weights", sino_fbp_choice(fbp).weights);
+  return true;
+}
+
+static bool iterate_slab(SinoStage *stage, const SinoViews *views, const SinoGrid *grid,
+                         const SinoCut *slab, SinoError *error) {
   State *state = stage->state;
-  const SinoFbpShape *shape = &stage->plan->ct.fbp;
-  size_t slice_bytes = (size_t)shape->grid.size * (size_t)shape->grid.size * sizeof(float);
-  float scale = 1;
-  g_autoptr(GstBuffer) output = NULL;
-  float *volume = sino_stage_write(stage, slab->slices * slice_bytes,
-                                   shape->max_slices * slice_bytes, &output, error);
-  return volume && sino_window_views(stage, window, state->fbp, &scale, error) &&
-         sino_fbp_run(state->fbp, slab->first_slice, slab->slices, scale, volume, error) &&
-         sino_stage_push(stage, g_steal_pointer(&output), slab);
+  const SinoOptionValue *at = sino_job_settings(stage->job)->at;
+  SinoSartSettings settings = {(int)at[SINO_SET_ITERATIONS].value, at[SINO_SET_TV].value,
+                               stage->plan->ct.rolls};
+  double residual = 0;
+  if (!sino_sart_run(state->sart, views, grid, slab, &settings, &residual, error))
+    return false;
+  state->residual = fmax(slab->slice ? state->residual : 0, residual);
+  sino_job_measure(stage->job, "residual", state->residual);
+  return true;
 }
 
-static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
-  (void)buffer;
-  if (!tag->is_complete)
+/* How far from the axis the views see from all sides. Says once if that wastes the detector. */
+static double seen_radius(SinoStage *stage, const SinoViews *views) {
+  State *state = stage->state;
+  double narrow = 0, wide = 0, low_rad = INFINITY, high_rad = -INFINITY;
+  sino_reach(&views->scanner, views->sampling, &narrow, &wide);
+  for (size_t i = 0; i < views->count; i++)
+    low_rad = fmin(low_rad, views->shots[i].angle_rad),
+    high_rad = fmax(high_rad, views->shots[i].angle_rad);
+  bool is_full_turn = high_rad - low_rad > 1.9 * SINO_PI,
+       is_offset = narrow < 0.5 * wide && !state->has_judged_reach;
+  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+  if (is_offset && !is_full_turn)
+    sino_warn(warnings, "the axis is near the detector's edge, and the scan is short of a full "
+                        "turn. Only what every view sees will have the right values.");
+  else if (is_offset && !sino_job_settings(stage->job)->at[SINO_SET_SIZE].given)
+    sino_warn(
+        warnings,
+        "the detector is offset, and sees more than the slices hold. --size %.0f shows all of it.",
+        ceil(2 * wide / stage->plan->ct.fine_grid.voxel));
+
+  state->has_judged_reach = true;
+  sino_link_warn(stage->link, warnings);
+  return is_full_turn ? wide : narrow;
+}
+
+static bool give_slab(SinoStage *stage, const SinoViews *views, const SinoTag *tag,
+                      SinoError *error) {
+  size_t slice_bytes = (size_t)tag->grid.size * (size_t)tag->grid.size * sizeof(float);
+  g_autoptr(GstBuffer) output = NULL;
+  float *values =
+      sino_stage_write(stage, tag->slices * slice_bytes,
+                       (size_t)stage->plan->ct.slab_slices * slice_bytes, &output, error);
+  SinoCut slab = sino_slab(&tag->grid, (int)tag->first_slice, (int)tag->slices, values);
+  if (!values || !(stage->plan->ct.iterates ? iterate_slab : filter_slab)(stage, views, &tag->grid,
+                                                                          &slab, error))
+    return false;
+  sino_job_add(stage->job, SINO_COUNTED_PROGRESS,
+               (int64_t)(SINO_WINDOW_PROGRESS * tag->slices / (size_t)tag->grid.slices));
+  sino_job_add(stage->job, SINO_COUNTED_WINDOWS, slab.slice + slab.slices == tag->grid.slices);
+  return sino_stage_push(stage, g_steal_pointer(&output), tag);
+}
+
+static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *window, SinoError *error) {
+  State *state = stage->state;
+  const SinoCtPlan *plan = &stage->plan->ct;
+  const SinoCtPass *pass = sino_ct_pass(plan, window->pass);
+  SinoViews views;
+  if (!window->is_complete || !pass->slices)
     return true;
-  size_t rows = (size_t)stage->observation->stream.ct.scanner.rows;
-  SinoTag slab = {.first = tag->first,
-                  .count = tag->count,
-                  .grid = stage->plan->ct.grid,
-                  .center = stage->plan->ct.scanner.center};
-  double wide = 0;
-  sino_reach(&stage->plan->ct.scanner, sino_ct_pass(&stage->plan->ct, 0)->sampling,
-             &slab.seen_radius, &wide);
-  for (; slab.first_slice < rows; slab.first_slice += slab.slices) {
-    slab.slices = MIN(stage->plan->ct.fbp.max_slices, rows - slab.first_slice);
-    if (!give_slab(stage, tag, &slab, error))
+  if (!sino_viewer_look(&state->viewer, stage, window, NULL, &views, error) ||
+      !sino_viewer_level(&state->viewer, stage, &views, error))
+    return false;
+  sino_stage_hold(stage, gst_buffer_ref(buffer), (GDestroyNotify)gst_mini_object_unref);
+
+  SinoTag slab = {.first = window->first,
+                  .count = plan->passes->len > 1 ? stage->plan->window : window->count,
+                  .center = window->center,
+                  .grid = sino_ct_grid(plan, &views),
+                  .first_slice = (size_t)pass->first_slice};
+  slab.seen_radius = seen_radius(stage, &views);
+  for (size_t end = slab.first_slice + (size_t)pass->slices; slab.first_slice < end;
+       slab.first_slice += slab.slices) {
+    slab.slices = MIN((size_t)plan->slab_slices, end - slab.first_slice);
+    if (!give_slab(stage, &views, &slab, error))
       return false;
-    sino_job_add(stage->job, SINO_COUNTED_PROGRESS,
-                 (int64_t)(SINO_WINDOW_PROGRESS * slab.slices / rows));
   }
-  sino_job_add(stage->job, SINO_COUNTED_WINDOWS, 1);
   return true;
 }
 
 static void end(SinoStage *stage) {
-  sino_fbp_destroy(((State *)stage->state)->fbp);
+  State *state = stage->state;
+  sino_fbp_destroy(state->fbp);
+  sino_sart_destroy(state->sart);
+  sino_viewer_clear(&state->viewer, stage);
 }
 
 const SinoStageType sino_reconstruct_type = {
     .info = {"sinoreconstruct", "CT reconstruction", "Filter",
-             "Makes a volume from each window, by filtered backprojection of a parallel beam",
+             "Makes a volume from each window, by filtered backprojection or by iteration",
              SINO_CAPS_PROJECTIONS, SINO_CAPS_VOLUME, SINO_OF_RECONSTRUCT, sizeof(State)},
     .begin = begin,
     .process = process,

@@ -37,18 +37,13 @@ static bool prepare(SinoStage *stage, const SinoLadder *ladder, SinoError *error
   return state->bands && (state->climb || !ladder->candidates);
 }
 
-/* From the notes that sinoclean has left on the job so far. */
 static SinoCleaning read_cleaning(SinoStage *stage) {
   State *state = stage->state;
-  g_autoptr(JsonObject) summary = sino_job_summary(stage->job);
-  JsonObject *notes = json_object_get_object_member(summary, "device");
-  const char *zero_dm = json_object_get_string_member_with_default(notes, "zero_dm", "");
-  g_auto(GStrv) birdies =
-      g_strsplit(json_object_get_string_member_with_default(notes, "birdies_hz", ""), " ", 0);
-  size_t count = MIN(g_strv_length(birdies), SINO_MAX_BIRDIES);
-  for (size_t i = 0; i < count; i++)
-    state->birdies_hz[i] = g_ascii_strtod(birdies[i], NULL);
-  return (SinoCleaning){g_str_equal(zero_dm, "subtracted"), state->birdies_hz, count,
+  SinoCleaned cleaned = sino_job_cleaned(stage->job);
+  for (size_t i = 0; i < cleaned.birdies.count; i++)
+    state->birdies_hz[i] = cleaned.birdies.at[i].hz;
+  return (SinoCleaning){cleaned.zero_dm == SINO_ZERO_DM_ALL, state->birdies_hz,
+                        cleaned.birdies.count,
                         (double)stage->plan->block * stage->plan->seconds_each};
 }
 

@@ -188,6 +188,21 @@ static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   return TRUE;
 }
 
+static gboolean src_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  SinoStage *stage = (SinoStage *)parent;
+  if (GST_EVENT_TYPE(event) != GST_EVENT_NAVIGATION || !stage->type->navigate)
+    return gst_pad_event_default(pad, parent, event);
+  GST_OBJECT_LOCK(stage);
+  SinoJob *job = stage->link->job ? sino_job_ref(stage->link->job) : NULL;
+  GST_OBJECT_UNLOCK(stage);
+  if (job) {
+    stage->type->navigate(stage, job, event);
+    sino_job_unref(job);
+  }
+  gst_event_unref(event);
+  return TRUE;
+}
+
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
   SinoStage *stage = (SinoStage *)element;
   if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !sino_link_check(stage->link))
@@ -230,6 +245,7 @@ static void instance_init(GTypeInstance *instance, gpointer klass) {
   stage->src_pad =
       gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "src"), "src");
   gst_pad_set_query_function(stage->src_pad, src_query);
+  gst_pad_set_event_function(stage->src_pad, src_event);
   gst_pad_use_fixed_caps(stage->src_pad);
   gst_element_add_pad(GST_ELEMENT(stage), stage->src_pad);
 }

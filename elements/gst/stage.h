@@ -17,6 +17,8 @@ typedef struct {
   void (*end)(SinoStage *stage); /* releases the state, also after a failed begin */
   /* Picks the output's caps from those that downstream takes, and owns both. May be NULL. */
   GstCaps *(*fixate)(GstCaps *allowed);
+  /* Takes a video sink's mouse or key event, in the sink's own thread. May be NULL. */
+  void (*navigate)(SinoStage *stage, SinoJob *job, GstEvent *event);
 } SinoStageType;
 
 struct SinoStage {

@@ -15,6 +15,7 @@ struct SinoJob {
   SinoObservation *observation;
   JsonObject *seconds, *notes, *measures;
   GPtrArray *warnings;
+  SinoCleaned cleaned;
   SinoError failure;
   GData *shared;
 };
@@ -199,6 +200,23 @@ void sino_job_measure(SinoJob *job, const char *name, double value) {
   g_mutex_lock(&job->lock);
   sino_json_number(job->measures, name, value);
   g_mutex_unlock(&job->lock);
+}
+
+void sino_job_report(SinoJob *job, const char *name, const char *text) {
+  g_mutex_lock(&job->lock);
+  sino_json_text(job->measures, name, text);
+  g_mutex_unlock(&job->lock);
+}
+
+void sino_job_set_cleaned(SinoJob *job, const SinoCleaned *cleaned) {
+  g_mutex_lock(&job->lock);
+  job->cleaned = *cleaned;
+  g_mutex_unlock(&job->lock);
+}
+
+SinoCleaned sino_job_cleaned(SinoJob *job) {
+  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&job->lock);
+  return job->cleaned;
 }
 
 void sino_job_fail(SinoJob *job, const SinoError *error) {

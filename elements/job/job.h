@@ -2,6 +2,7 @@
 #pragma once
 
 #include "job/plan.h"
+#include "pulsar/excise.h"
 
 /* One pointing or one scan. It never changes, and is counted by references. */
 typedef struct {
@@ -77,6 +78,16 @@ void sino_job_add_warning(SinoJob *job, const char *warning);
 void sino_job_note(SinoJob *job, const char *name, const char *text);
 /* Records a result of the observation, such as the centre, for the top of its summary. */
 void sino_job_measure(SinoJob *job, const char *name, double value);
+void sino_job_report(SinoJob *job, const char *name, const char *text);
+/* What sinoclean has taken out of the observation so far, for sinorefine to judge signals by. */
+typedef struct {
+  SinoZeroDm zero_dm;
+  SinoBirdies birdies;
+} SinoCleaned;
+
+void sino_job_set_cleaned(SinoJob *job, const SinoCleaned *cleaned);
+SinoCleaned sino_job_cleaned(SinoJob *job);
+
 /* Keeps the first failure. */
 void sino_job_fail(SinoJob *job, const SinoError *error);
 

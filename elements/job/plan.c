@@ -20,13 +20,15 @@ bool sino_plan_make(SinoPlan *plan, const SinoOptions *settings, const SinoStrea
   bool pulsar = stream->kind == SINO_JOB_PULSAR;
   double budget = sino_option_or(settings, SINO_SET_MEMORY, 0.5 * (double)device->memory_bytes);
   *plan = (SinoPlan){.budget_bytes = (size_t)budget};
-  bool ok = (pulsar ? sino_plan_pulsar : sino_plan_ct)(plan, settings, stream, warnings, error);
+  bool ok = pulsar ? sino_plan_pulsar(plan, settings, stream, warnings, error)
+                   : sino_plan_ct(plan, settings, stream, device->backend, warnings, error);
   if (ok && plan->memory_bytes > plan->budget_bytes) {
     g_autofree char *needed = g_format_size_full(plan->memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
     g_autofree char *allowed = g_format_size_full(plan->budget_bytes, G_FORMAT_SIZE_IEC_UNITS);
     ok = SINO_REFUSE(error, "%s: the plan needs %s, and --memory allows %s. Raise that, or %s.",
                      stream->name, needed, allowed,
-                     pulsar ? "shorten --window, or narrow --dm" : "lower --window or --size");
+                     pulsar ? "shorten --window, or narrow --dm"
+                            : "give --bin or --crop, or lower --window or --size");
   }
   if (!ok)
     sino_plan_clear(plan);

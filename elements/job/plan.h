@@ -1,7 +1,7 @@
 /* The whole job's plan, from its options and its stream's description. */
 #pragma once
 
-#include "ct/fbp.h"
+#include "job/plan_ct.h"
 #include "job/stream.h"
 #include "pulsar/ladder.h"
 #include "pulsar/series.h"
@@ -19,27 +19,6 @@ typedef struct {
   SinoLadder *ladder;      /* of a full window; see sino_ladder_new() */
   size_t dps_bytes;        /* enough for any rung of any window */
 } SinoPulsarPlan;
-
-/* One reading of a scan. A volume whose views do not fit is made in several. */
-typedef struct {
-  SinoSampling sampling;    /* what sinocorrect gives. The source gives those rows, whole */
-  double low_rad, high_rad; /* the source leaves out the views of other angles */
-  int first_slice, slices;  /* that it makes; none in a pass that only finds the centre */
-} SinoCtPass;
-
-typedef struct {
-  SinoScanner scanner;   /* its centre is NaN if it is to be found */
-  SinoGrid grid;         /* of the volume. On a helical stream, each window has its own first_z */
-  GArray *passes;        /* of SinoCtPass. All have the same columns and binning */
-  int most_rows;         /* of any pass's sampling */
-  double paganin_pixels; /* the phase filter's length in sinocorrect's pixels, or 0 */
-  int detect_bin;        /* voxels along each side that sinodetect takes as one; 0 without it */
-  SinoFbpShape fbp;
-} SinoCtPlan;
-
-static inline const SinoCtPass *sino_ct_pass(const SinoCtPlan *plan, size_t index) {
-  return &g_array_index(plan->passes, SinoCtPass, index);
-}
 
 /* Lengths are in spectra or in views. */
 typedef struct {
@@ -59,6 +38,9 @@ void sino_plan_clear(SinoPlan *plan);
 /* Adds the settings that the plan really uses. */
 void sino_plan_describe(const SinoPlan *plan, const SinoStream *stream, JsonObject *object);
 
+/* Whether the options of a CT job call for a preview at each hop, even from a file. */
+bool sino_ct_previews(const SinoOptions *settings);
+
 /* A ladder that is counted by references. */
 SinoLadder *sino_ladder_new(const SinoSearchBounds *bounds, size_t samples, double tsamp_s,
                             SinoError *error);
@@ -69,7 +51,7 @@ void sino_ladder_unref(SinoLadder *ladder);
 bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
                       GPtrArray *warnings, SinoError *error);
 bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
-                  GPtrArray *warnings, SinoError *error);
+                  SinoBackend backend, GPtrArray *warnings, SinoError *error);
 void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object);
 void sino_plan_describe_ct(const SinoPlan *plan, const SinoCtStream *ct, JsonObject *object);
 

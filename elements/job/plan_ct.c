@@ -1,104 +1,257 @@
-#include "job/plan.h"
+/* What a scan's options mean: its pixels, its window and its volume. */
+#include "ct/paganin.h"
+#include "ct/upright.h"
+#include "job/defects.h"
+#include "job/fit_ct.h"
 
 #include <math.h>
 
-enum { SLAB_SLICES = 64, BLOCK_PIXELS = 1 << 22, MAX_BLOCK_VIEWS = 32 };
+enum { MOST_VOXELS_ACROSS = 22000 }; /* so that a slice's diagonal fits a texture */
 
-static bool choose_grid(SinoCtPlan *plan, const SinoOptions *settings, const SinoStream *stream,
-                        GPtrArray *warnings, SinoError *error) {
-  int columns = stream->ct.scanner.columns;
-  SinoSliceGrid *grid = &plan->fbp.grid;
+static bool choose_center(SinoCtPlan *plan, const SinoOptions *settings, SinoError *error) {
+  const SinoOptionValue *center = &settings->at[SINO_SET_CENTER];
+  SinoScanner *scanner = &plan->scanner;
+  if (scanner->has_poses)
+    return isnan(center->value) ||
+           SINO_REFUSE(error, "--center does not go with --vectors, which place the axis.");
+  if (center->given)
+    scanner->center = center->value;
+  return !(scanner->center < 0 || scanner->center > scanner->columns - 1) ||
+         SINO_REFUSE(error, "--center %g is off the detector, whose columns are 0 to %d.",
+                     scanner->center, scanner->columns - 1);
+}
 
-  grid->voxel_pixels = 1;
-  if (settings->at[SINO_SET_VOXEL].given)
-    grid->voxel_pixels =
-        settings->at[SINO_SET_VOXEL].value / sino_option_or(settings, SINO_SET_PIXEL, NAN);
-  if (isnan(grid->voxel_pixels))
-    return SINO_REFUSE(error, "--voxel needs --pixel, the size of a detector pixel.");
-
-  double size = sino_option_or(settings, SINO_SET_SIZE, ceil(columns / grid->voxel_pixels - 1e-6));
-  if (size > SINO_MAX_BINS || M_SQRT2 * size * grid->voxel_pixels + 8 > SINO_MAX_BINS)
-    return SINO_REFUSE(error,
-                       "--size and --voxel give a slice of %.0f voxels and %.0f pixels across. "
-                       "Both must be under %.0f.",
-                       size, size * grid->voxel_pixels, M_SQRT1_2 * SINO_MAX_BINS);
-  grid->size = (int)fmax(size, 1);
-
-  grid->center = isnan(settings->at[SINO_SET_CENTER].value) ? 0.5 * (columns - 1)
-                                                            : settings->at[SINO_SET_CENTER].value;
-  plan->scanner = stream->ct.scanner;
-  plan->scanner.center = grid->center;
-  plan->most_rows = plan->scanner.rows;
-  plan->grid = (SinoGrid){grid->size, plan->scanner.rows, grid->voxel_pixels * plan->scanner.pixel,
-                          -plan->scanner.center_row * plan->scanner.pixel};
-  plan->passes = g_array_new(FALSE, FALSE, sizeof(SinoCtPass));
-  g_array_append_vals(
-      plan->passes,
-      &(SinoCtPass){sino_sampling_whole(&plan->scanner), -INFINITY, INFINITY, 0, plan->grid.slices},
-      1);
-  if (grid->center < 0 || grid->center > columns - 1)
-    return SINO_REFUSE(error, "--center %g is off the detector, whose columns are 0 to %d.",
-                       grid->center, columns - 1);
-  if (!settings->at[SINO_SET_CENTER].given)
-    sino_warn(warnings, "no --center was given, so the axis is taken to be the middle column, %g.",
-              grid->center);
-  if (fmin(grid->center, columns - 1 - grid->center) < 0.25 * columns)
-    sino_warn(warnings, "the axis is near the detector's edge. Only what every view sees will have "
-                        "the right values.");
+static bool parse_span(const char *text, int limit, int *first, int *count) {
+  g_auto(GStrv) words = g_strsplit(text, ":", 0);
+  double ends[2] = {0, limit};
+  for (guint i = 0; i < MIN(g_strv_length(words), 2); i++)
+    if (*g_strstrip(words[i]) &&
+        !(sino_parse_number(words[i], &ends[i]) && ends[i] == floor(ends[i])))
+      return false;
+  if (g_strv_length(words) != (*text ? 2 : 0) ||
+      !(ends[0] >= 0 && ends[0] < ends[1] && ends[1] <= limit))
+    return false;
+  *first = (int)ends[0], *count = (int)(ends[1] - ends[0]);
   return true;
 }
 
-static size_t memory_bytes(const SinoPlan *plan, const SinoCtStream *ct) {
-  SinoFbpShape slab = plan->ct.fbp, preview = slab;
-  preview.max_slices = 1;
-  size_t pixels = (size_t)ct->scanner.rows * (size_t)ct->scanner.columns;
-  size_t slice_bytes = (size_t)slab.grid.size * (size_t)slab.grid.size * sizeof(float);
-  /* While the consumers hold one window, a second waits for them and a third is filling. */
-  size_t held = SINO_MIN(plan->window + 2 * plan->hop + 2 * plan->block, ct->views + plan->block);
-  return 2 * plan->block_bytes * (SINO_QUEUED_BLOCKS + 2) + 4 * pixels * sizeof(float) +
-         held * pixels * sizeof(SinoHalf) + sino_fbp_bytes(&slab) + sino_fbp_bytes(&preview) +
-         (2 * slab.max_slices + 1) * slice_bytes;
+static bool choose_sampling(const SinoScanner *scanner, const SinoOptions *settings,
+                            SinoSampling *sampling, SinoError *error) {
+  const char *crop = settings->at[SINO_SET_CROP].text;
+  g_auto(GStrv) spans = g_strsplit(crop ? crop : ",", ",", 2);
+  *sampling = sino_sampling_whole(scanner);
+  if (!parse_span(spans[0], scanner->rows, &sampling->top, &sampling->rows) ||
+      !parse_span(spans[1] ? spans[1] : "", scanner->columns, &sampling->left, &sampling->columns))
+    return SINO_REFUSE(error,
+                       "--crop \"%.80s\" must be TOP:END,LEFT:END, within the frames' 0:%d,0:%d.",
+                       crop, scanner->rows, scanner->columns);
+  if (scanner->center < sampling->left || scanner->center > sampling->left + sampling->columns - 1)
+    if (crop && !scanner->has_poses)
+      return SINO_REFUSE(error, "--crop %s leaves out the axis, at column %g.", crop,
+                         scanner->center);
+  int bin = (int)settings->at[SINO_SET_BIN].value;
+  if (bin > 1 && sampling->columns < 2 * bin)
+    return SINO_REFUSE(error, "--bin %d leaves under two of the %d columns.", bin,
+                       sampling->columns);
+  *sampling = sino_sampling_binned(*sampling, bin);
+  return true;
 }
 
-bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
-                  GPtrArray *warnings, SinoError *error) {
+static bool choose_paganin(SinoCtPlan *plan, const SinoOptions *settings, const SinoCtStream *ct,
+                           int bin, SinoError *error) {
+  const SinoScanner *scanner = &plan->scanner;
+  if (!settings->at[SINO_SET_PAGANIN].given)
+    return true;
+  double shrink = sino_axis_pixel(scanner) / scanner->pixel;
+  double energy_kev = sino_option_or(settings, SINO_SET_ENERGY, ct->energy_kev);
+  double distance_mm = sino_option_or(settings, SINO_SET_DISTANCE,
+                                      scanner->kind == SINO_BEAM_PARALLEL
+                                          ? ct->distance_mm
+                                          : scanner->source_detector - scanner->source_axis);
+  const char *lacking = !ct->has_size        ? "--pixel"
+                        : !(energy_kev > 0)  ? "--energy"
+                        : !(distance_mm > 0) ? "--distance"
+                                             : NULL;
+  if (lacking)
+    return SINO_REFUSE(error, "--paganin needs %s, which the input does not give.", lacking);
+  plan->paganin_pixels = sino_paganin_length(settings->at[SINO_SET_PAGANIN].value, energy_kev,
+                                             distance_mm * shrink, scanner->pixel * shrink * bin);
+  return true;
+}
+
+static bool choose_window(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
+                          GPtrArray *warnings, SinoError *error) {
   const SinoCtStream *ct = &stream->ct;
-  if (!sino_plan_window(plan, sino_option_or(settings, SINO_SET_WINDOW_VIEWS, 0),
-                        sino_option_or(settings, SINO_SET_HOP_VIEWS, 0), ct->views, error) ||
-      !choose_grid(&plan->ct, settings, stream, warnings, error))
+  double window = sino_option_or(settings, SINO_SET_WINDOW_VIEWS, 0);
+  if (!ct->views && window == 0)
+    return SINO_REFUSE(
+        error, "%s is a stream of unknown length. Give --window, such as the views of one turn.",
+        stream->name);
+  if (!sino_plan_window(plan, window, sino_option_or(settings, SINO_SET_HOP_VIEWS, 0), ct->views,
+                        error))
     return false;
+  if (ct->is_live && !settings->at[SINO_SET_HOP_VIEWS].given)
+    plan->hop = sino_divide_up(plan->window, 8);
   if (plan->window > SINO_MAX_VIEWS)
     return SINO_REFUSE(error, "%s has %zu views, and a window holds at most %d. Give --window.",
                        stream->name, ct->views, SINO_MAX_VIEWS);
-
-  if (sino_option_or(settings, SINO_SET_WINDOW_VIEWS, 0) > (double)ct->views)
+  if (ct->views && window > (double)ct->views)
     sino_warn(warnings, "%s has only %zu views, so --window is shortened to that.", stream->name,
               ct->views);
-
-  size_t pixels = (size_t)ct->scanner.rows * (size_t)ct->scanner.columns;
-  plan->block =
-      SINO_MIN(SINO_MIN(sino_divide_up(BLOCK_PIXELS, pixels), plan->hop), (size_t)MAX_BLOCK_VIEWS);
-  plan->block_bytes = plan->block * pixels * sino_pixel_bytes(ct->pixel_type);
+  plan->ct.rolls = plan->window != ct->views;
   plan->seconds_each = 1 / settings->at[SINO_SET_FRAME_RATE].value;
-
-  SinoFbpShape *fbp = &plan->ct.fbp;
-  fbp->columns = ct->scanner.columns;
-  fbp->max_views = plan->window;
-  fbp->max_slices = (size_t)SINO_MIN(ct->scanner.rows, SLAB_SLICES);
-  while (fbp->max_slices > 1 && memory_bytes(plan, ct) > plan->budget_bytes)
-    fbp->max_slices = sino_power_of_two_up(fbp->max_slices) / 2;
-  plan->memory_bytes = memory_bytes(plan, ct);
   return true;
 }
 
-void sino_plan_describe_ct(const SinoPlan *plan, const SinoCtStream *ct, JsonObject *object) {
-  const SinoSliceGrid *grid = &plan->ct.fbp.grid;
+/* The lowest and highest z at which the middle of a frame sees the axis. */
+static void middle_heights(const SinoViews *views, double *low, double *high) {
+  SinoSampling sampling = views->sampling;
+  double column = (views->scanner.center - sampling.left + 0.5) / sampling.bin_columns - 0.5;
+  *low = INFINITY, *high = -INFINITY;
+  for (size_t view = 0; view < views->count; view++) {
+    double z = sino_height_at_axis(views, view, 0.5 * (sampling.rows - 1), column);
+    *low = fmin(*low, z), *high = fmax(*high, z);
+  }
+}
+
+static bool choose_grid(SinoGrid *grid, const SinoOptions *settings, const SinoViews *views,
+                        bool has_size, SinoError *error) {
+  const SinoScanner *scanner = &views->scanner;
+  SinoUpright upright = sino_upright(views);
+  if (settings->at[SINO_SET_VOXEL].given && !has_size)
+    return SINO_REFUSE(error, "--voxel needs --pixel, the size of a detector pixel.");
+  double voxel = sino_option_or(settings, SINO_SET_VOXEL, upright.pixel), low = 0, high = 0;
+  double size = sino_option_or(settings, SINO_SET_SIZE,
+                               ceil(views->sampling.columns * upright.pixel / voxel - 1e-6));
+  if (fmax(size, size * voxel / upright.pixel) > MOST_VOXELS_ACROSS)
+    return SINO_REFUSE(error,
+                       "--size and --voxel give a slice of %.0f voxels and %.0f pixels across. "
+                       "Both must be under %d.",
+                       size, size * voxel / upright.pixel, MOST_VOXELS_ACROSS);
+
+  middle_heights(views, &low, &high);
+  double height = views->sampling.rows * upright.row_pitch;
+  if (scanner->kind == SINO_BEAM_HELICAL || scanner->is_irregular)
+    height = scanner->is_irregular ? fmax(height, high - low) : high - low;
+  double slices = sino_option_or(settings, SINO_SET_SLICES, fmax(round(height / voxel), 1));
+  if (!(slices <= 1e6))
+    return SINO_REFUSE(error, "the volume would have %.3g slices. Raise --voxel, or give --slices.",
+                       slices);
+  *grid =
+      (SinoGrid){(int)fmax(size, 1), (int)slices, voxel, 0.5 * (low + high - (slices - 1) * voxel)};
+  return true;
+}
+
+SinoGrid sino_ct_grid(const SinoCtPlan *plan, const SinoViews *views) {
+  SinoGrid grid = plan->grid;
+  double low = 0, high = 0;
+  if (!plan->rolls || (plan->scanner.kind != SINO_BEAM_HELICAL && !plan->scanner.is_irregular))
+    return grid;
+  middle_heights(views, &low, &high);
+  grid.first_z += grid.voxel *
+                  round((0.5 * (low + high) - grid.first_z) / grid.voxel - 0.5 * (grid.slices - 1));
+  return grid;
+}
+
+SinoGrid sino_ct_fine_slice(const SinoCtPlan *plan, const SinoGrid *grid, int slice) {
+  return (SinoGrid){plan->fine_grid.size, 1, plan->fine_grid.voxel,
+                    grid->first_z + slice * grid->voxel};
+}
+
+/* Those of the first window. */
+static GArray *list_shots(const SinoCtStream *ct, size_t window) {
+  GArray *shots = g_array_new(FALSE, FALSE, sizeof(SinoShot));
+  if (ct->shots)
+    return g_array_append_vals(shots, ct->shots->data, (guint)MIN(window, ct->shots->len));
+  for (size_t i = 0; i < window; i++)
+    g_array_append_vals(
+        shots,
+        &(SinoShot){.angle_rad = ct->scanner.level_angle_rad + (double)i * ct->angle_step_rad}, 1);
+  return shots;
+}
+
+static bool check_method(SinoCtPlan *plan, const SinoOptions *settings, GPtrArray *warnings,
+                         SinoError *error) {
+  const SinoOptionValue *at = settings->at;
+  plan->iterates = at[SINO_SET_METHOD].value != 0;
+  if (!plan->iterates && (at[SINO_SET_ITERATIONS].given || at[SINO_SET_TV].given))
+    sino_warn(warnings, "--iterations and --tv have no effect without --method sart.");
+  return plan->iterates || !plan->scanner.is_irregular ||
+         SINO_REFUSE(error,
+                     "%s: these views lie on no one circle or helix about the z axis, which "
+                     "filtered backprojection needs. Give --method sart.",
+                     at[SINO_SET_VECTORS].text);
+}
+
+bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
+                  SinoBackend backend, GPtrArray *warnings, SinoError *error) {
+  SinoCtPlan *ct = &plan->ct;
+  SinoCtNeeds needs = {
+      .stream = stream, .backend = backend, .finds_rings = settings->at[SINO_SET_RINGS].value != 0};
+  SinoViews *views = &needs.views;
+  ct->scanner = stream->ct.scanner;
+  if (!choose_center(ct, settings, error) || !check_method(ct, settings, warnings, error) ||
+      !choose_sampling(&ct->scanner, settings, &views->sampling, error) ||
+      !choose_paganin(ct, settings, &stream->ct, views->sampling.bin_columns, error) ||
+      !sino_parse_defect_kinds(settings->at[SINO_SET_DETECT].text, &needs.defect_kinds, error) ||
+      !choose_window(plan, settings, stream, warnings, error))
+    return false;
+
+  g_autoptr(GArray) shots = list_shots(&stream->ct, plan->window);
+  views->scanner = ct->scanner;
+  views->shots = (const SinoShot *)shots->data;
+  views->count = shots->len;
+  if (isnan(ct->scanner.center))
+    views->scanner.center = sino_sampling_middle(views->sampling);
+  if (!choose_grid(&ct->fine_grid, settings, views, stream->ct.has_size, error))
+    return false;
+  ct->fbp = (SinoFbpSettings){(SinoFilterWindow)settings->at[SINO_SET_FILTER].value, plan->window,
+                              plan->budget_bytes / 16};
+  needs.previews = sino_ct_previews(settings) || stream->ct.is_live || plan->hop < plan->window;
+  sino_fit_ct(plan, &needs);
+  if (ct->window_bin > 1)
+    sino_warn(
+        warnings,
+        "the window does not fit --memory whole, so the volume is made from views binned %d by %d.",
+        ct->window_bin, ct->window_bin);
+  return true;
+}
+
+bool sino_ct_previews(const SinoOptions *settings) {
+  const SinoOptionValue *at = settings->at;
+  return at[SINO_SET_PUBLISH].given || at[SINO_SET_DISPLAY].value != 0 || at[SINO_SET_PACE].given ||
+         at[SINO_SET_FOLLOW].value != 0;
+}
+
+static void describe_scanner(const SinoScanner *scanner, double mm, JsonObject *object) {
+  bool is_cone = scanner->kind != SINO_BEAM_PARALLEL;
+  sino_json_text(object, "geometry", sino_beam_name(scanner->kind));
+  sino_json_number(object, "center", scanner->center);
+  sino_json_number(object, "center_row", scanner->center_row);
+  sino_json_number(object, "tilt_deg", scanner->tilt_rad * 180 / SINO_PI);
+  sino_json_number(object, "pixel_mm", mm * scanner->pixel);
+  sino_json_number(object, "source_axis_mm", is_cone ? mm * scanner->source_axis : NAN);
+  sino_json_number(object, "source_detector_mm", is_cone ? mm * scanner->source_detector : NAN);
+  sino_json_number(object, "feed_mm", mm * 2 * SINO_PI * scanner->feed_per_rad);
+}
+
+void sino_plan_describe_ct(const SinoPlan *plan, const SinoCtStream *stream, JsonObject *object) {
+  const SinoCtPlan *ct = &plan->ct;
+  double mm = stream->has_size ? 1 : NAN;
+  describe_scanner(&ct->scanner, mm, object);
+  sino_json_count(object, "bin", (uint64_t)sino_ct_pass(ct, 0)->sampling.bin_columns);
+  sino_json_number(object, "paganin_pixels", ct->paganin_pixels);
   sino_json_count(object, "window_views", plan->window);
   sino_json_count(object, "hop_views", plan->hop);
-  sino_json_number(object, "center", grid->center);
-  sino_json_count(object, "size", (uint64_t)grid->size);
-  sino_json_number(object, "pixel_mm", ct->has_size ? ct->scanner.pixel : NAN);
-  sino_json_number(object, "voxel_mm", ct->has_size ? plan->ct.grid.voxel : NAN);
-  sino_json_text(object, "unit", !ct->has_size ? "per pixel" : "per mm");
-  sino_json_count(object, "slab_slices", plan->ct.fbp.max_slices);
+  sino_json_count(object, "window_bin", (uint64_t)ct->window_bin);
+  sino_json_text(object, "method", ct->iterates ? "sart" : "fbp");
+  sino_json_count(object, "size", (uint64_t)ct->grid.size);
+  sino_json_count(object, "slices", (uint64_t)ct->grid.slices);
+  sino_json_number(object, "voxel_mm", mm * ct->grid.voxel);
+  sino_json_number(object, "first_z_mm", mm * ct->grid.first_z);
+  sino_json_text(object, "unit", stream->has_size ? "per mm" : "per pixel");
+  sino_json_count(object, "passes", ct->passes->len);
+  sino_json_count(object, "slab_slices", (uint64_t)ct->slab_slices);
+  sino_json_number(object, "smallest_defect_voxels",
+                   ct->detect_bin ? sino_detect_smallest_voxels(ct->detect_bin) : NAN);
 }

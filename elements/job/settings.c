@@ -2,6 +2,7 @@
 
 enum {
   RADIO_HEADER = SINO_OF_RADIO_SOURCE | SINO_OF_INFO_COMMAND,
+  ANY_SOURCE = SINO_OF_SOURCES | SINO_OF_DRAW_SOURCE | SINO_OF_PHANTOM_SOURCE,
   CT_FILE = SINO_OF_CT_SOURCE | SINO_OF_INFO_COMMAND,
   CT_HEADER = CT_FILE | SINO_OF_CAMERA,
   SLICE_PLACE = SINO_OF_PREVIEW | SINO_OF_CT_FILES | SINO_IS_LIVE,
@@ -18,10 +19,9 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                             "Delete the earlier results instead"},
     [SINO_SET_PUBLISH] = {"publish", SINO_OF_ZMQ_SINK, SINO_OPTION_TEXT, "ENDPOINT", NULL, 0, 0,
                           "Publish on this ZeroMQ address, such as tcp://127.0.0.1:5556"},
-    [SINO_SET_BACKEND] = {"backend", SINO_OF_SOURCES | SINO_OF_DRAW_SOURCE, SINO_OPTION_CHOICE,
-                          "auto|cuda|cpu", "auto", 0, 0, "Where the kernels run"},
-    [SINO_SET_MEMORY] = {"memory", SINO_OF_SOURCES | SINO_OF_DRAW_SOURCE, SINO_OPTION_BYTES, "SIZE",
-                         NULL, 0x1p20, 0x1p50,
+    [SINO_SET_BACKEND] = {"backend", ANY_SOURCE, SINO_OPTION_CHOICE, "auto|cuda|cpu", "auto", 0, 0,
+                          "Where the kernels run"},
+    [SINO_SET_MEMORY] = {"memory", ANY_SOURCE, SINO_OPTION_BYTES, "SIZE", NULL, 0x1p20, 0x1p50,
                          "The most that the plan may take (default: half of the device's)"},
     [SINO_SET_PACE] = {"pace", SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE, SINO_OPTION_NUMBER, "X",
                        NULL, 1e-3, 1e9, "Read at X times real time (default: as fast as possible)"},
@@ -229,6 +229,13 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                                0.9, "Its orbit's eccentricity"},
     [SINO_SET_ECLIPSE] = {"eclipse", SINO_OF_DRAW_SOURCE, SINO_OPTION_NUMBER, "SHARE", "0", 0, 1,
                           "The share of each orbit without pulses. The S/N is before it"},
+
+    [SINO_SET_FRAMES] = {"frames", SINO_OF_PHANTOM_SOURCE, SINO_OPTION_INTEGER, "N", "10000", 1,
+                         1e12, "How many frames to give"},
+    [SINO_SET_FRAME_SIZE] = {"frame-size", SINO_OF_PHANTOM_SOURCE, SINO_OPTION_INTEGER, "N", "2048",
+                             8, 8192, "Pixels along a frame's side"},
+    [SINO_SET_PHANTOM_CONE] = {"cone", SINO_OF_PHANTOM_SOURCE, SINO_OPTION_FLAG, NULL, "false", 0,
+                               0, "A cone of 28 degrees, in place of a parallel beam"},
 
     [SINO_SET_JSON] = {"json", SINO_OF_INFO_COMMAND | SINO_OF_SENSITIVITY_COMMAND, SINO_OPTION_FLAG,
                        NULL, "false", 0, 0, "Print JSON"},

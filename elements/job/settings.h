@@ -28,6 +28,7 @@ enum {
   SINO_OF_PREVIEW = 1 << 18,
   SINO_OF_DETECT = 1 << 19,
   SINO_OF_CT_FILES = 1 << 20, /* the CT options of sinofilesink */
+  SINO_OF_PHANTOM_SOURCE = 1 << 21,
 
   SINO_IS_LIVE = 1 << 30, /* no owner: the option may change while the job runs */
 
@@ -145,6 +146,10 @@ typedef enum {
   SINO_SET_DUTY,
   SINO_SET_ECCENTRICITY,
   SINO_SET_ECLIPSE,
+
+  SINO_SET_FRAMES,
+  SINO_SET_FRAME_SIZE,
+  SINO_SET_PHANTOM_CONE,
 
   SINO_SET_JSON,
 

@@ -4,11 +4,11 @@
  * A view at angle θ sees a voxel at detector column center + voxel_pixels (x cos θ + y sin θ). */
 #pragma once
 
-#include "ct/filter.h"
+#include "ct/fbp.h"
 
 SINO_BEGIN_DECLS
 
-enum { SINO_MAX_VIEWS = 32768, SINO_MAX_BINS = 32000 }; /* a layered texture's sides */
+enum { SINO_MAX_BINS = 32000 }; /* a layered texture's width */
 
 typedef struct {
   int size;            /* voxels along each side of a slice */

@@ -4,18 +4,10 @@
  * updates. Four adjacent threads take a 2 x 2 patch, which the units serve together. The limit is
  * their rate: four fetches a clock on each multiprocessor. */
 #include "ct/backproject_backend.h"
-#include "device/cuda.cuh"
+#include "device/image.cuh"
 
-#include <stdlib.h>
-
-constexpr int LANES = 4, TILE = 16;
+constexpr int LANES = 4, TILE = QUAD_TILE;
 constexpr size_t UPDATES_PER_LAUNCH = size_t(1) << 28; /* about 20 ms on an Orin Nano */
-
-struct Layers {
-  cudaArray_t array;
-  cudaSurfaceObject_t surface;
-  cudaTextureObject_t texture;
-};
 
 static __global__ void pack(SinoBeam beam, SinoFiltered views, int first_view,
                             cudaSurfaceObject_t surface) {
@@ -34,9 +26,9 @@ static __global__ void pack(SinoBeam beam, SinoFiltered views, int first_view,
 static __global__ void __launch_bounds__(TILE *TILE)
     backproject(SinoBeam beam, cudaTextureObject_t texture, int first_tile_row, int slices,
                 float scale, float *volume) {
-  int quad = int(threadIdx.x) / 4, corner = int(threadIdx.x) % 4, layer = int(blockIdx.z);
-  int column = int(blockIdx.x) * TILE + quad % (TILE / 2) * 2 + corner % 2;
-  int row = (first_tile_row + int(blockIdx.y)) * TILE + quad / (TILE / 2) * 2 + corner / 2;
+  int2 place = place_in_quads();
+  int column = int(blockIdx.x) * TILE + place.x, layer = int(blockIdx.z);
+  int row = (first_tile_row + int(blockIdx.y)) * TILE + place.y;
   if (row >= beam.size || column >= beam.size)
     return;
 
@@ -56,41 +48,11 @@ static __global__ void __launch_bounds__(TILE *TILE)
           scale * sums[lane];
 }
 
-static void destroy(SinoQueue *queue, void *store) {
-  auto *layers = static_cast<Layers *>(store);
-  sino_queue_finish(queue, nullptr);
-  if (layers->texture)
-    cudaDestroyTextureObject(layers->texture);
-  if (layers->surface)
-    cudaDestroySurfaceObject(layers->surface);
-  cudaFreeArray(layers->array);
-  free(layers);
-}
-
 static void *create(SinoQueue *queue, const SinoBeam *beam, SinoError *error) {
-  auto *layers = static_cast<Layers *>(sino_calloc(1, sizeof(Layers), error));
-  if (!layers)
-    return nullptr;
-  cudaChannelFormatDesc format = cudaCreateChannelDescHalf4();
   cudaExtent extent = {size_t(beam->bins), size_t(beam->max_views),
                        sino_divide_up(beam->max_slices, LANES)};
-  cudaError_t result = cudaMalloc3DArray(&layers->array, &format, extent,
-                                         cudaArrayLayered | cudaArraySurfaceLoadStore);
-  cudaResourceDesc resource = {};
-  resource.resType = cudaResourceTypeArray;
-  resource.res.array.array = layers->array;
-  cudaTextureDesc sampling = {};
-  sampling.addressMode[0] = sampling.addressMode[1] = cudaAddressModeBorder;
-  sampling.filterMode = cudaFilterModeLinear;
-  if (result == cudaSuccess)
-    result = cudaCreateSurfaceObject(&layers->surface, &resource);
-  if (result == cudaSuccess)
-    result = cudaCreateTextureObject(&layers->texture, &resource, &sampling, nullptr);
-  if (cuda_ok(queue, result, "making a layered texture"))
-    return layers;
-  sino_queue_check(queue, error);
-  destroy(queue, layers);
-  return nullptr;
+  return create_image(queue, cudaCreateChannelDescHalf4(), extent, true, cudaAddressModeBorder,
+                      error);
 }
 
 static void load(SinoQueue *queue, const SinoBeam *beam, void *store, int first_view,
@@ -99,7 +61,7 @@ static void load(SinoQueue *queue, const SinoBeam *beam, void *store, int first_
   dim3 grid(blocks_for(beam->bins, THREADS), unsigned(views->views),
             blocks_for(views->rows, LANES));
   pack<<<grid, THREADS, 0, stream_of(queue)>>>(*beam, *views, first_view,
-                                               static_cast<Layers *>(store)->surface);
+                                               static_cast<Image *>(store)->surface);
   launched(queue, "filling a texture");
 }
 
@@ -109,9 +71,9 @@ static void run(SinoQueue *queue, const SinoBeam *beam, void *store, int slices,
   int at_once = sino_tile_rows_per_launch(queue, beam, layers * LANES, UPDATES_PER_LAUNCH);
   for (int first = 0; first < tiles; first += at_once)
     backproject<<<dim3(tiles, min(at_once, tiles - first), layers), TILE * TILE, 0,
-                  stream_of(queue)>>>(*beam, static_cast<Layers *>(store)->texture, first, slices,
+                  stream_of(queue)>>>(*beam, static_cast<Image *>(store)->texture, first, slices,
                                       scale, volume);
   launched(queue, "backprojecting");
 }
 
-const SinoBackprojectOps sino_backproject_texture = {"textures", create, destroy, load, run};
+const SinoBackprojectOps sino_backproject_texture = {"textures", create, destroy_image, load, run};

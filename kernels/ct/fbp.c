@@ -1,37 +1,49 @@
-#include "ct/fbp.h"
-#include "ct/weights.h"
+#include "ct/arrange.h"
+#include "ct/backproject.h"
 
 #include <stdlib.h>
 
-enum { FILTER_ROWS = 2048 }; /* at a time: enough to fill a GPU, and a few tens of megabytes */
+enum { MOST_SCRATCH_BYTES = 64 << 20, MOST_LAYERS = 128, FEW_ROWS = 8 };
 
 struct SinoFbp {
   SinoQueue *queue;
-  SinoFbpShape shape;
+  SinoFbpSettings settings;
+  SinoFrameView *frames; /* device memory, as are the sights */
+  SinoSight *sights;
+  SinoFbpChoice choice;
+  /* Each of these is made when a run first needs it, and kept while its shape will do. */
   SinoFilter *filter;
-  SinoBackproject *backproject;
-  const SinoHalf **frames; /* device memory */
-  size_t view_count;
+  SinoFilterShape filter_shape;
+  SinoCone *cone;
+  SinoConeShape cone_shape;
+  SinoBackproject *parallel;
+  SinoSliceGrid parallel_grid;
+  int parallel_slices;
 };
 
-static size_t filter_rows(const SinoFbpShape *shape) {
-  return SINO_MIN(shape->max_views * shape->max_slices, SINO_MAX(FILTER_ROWS, shape->max_slices));
-}
+typedef struct {
+  SinoFbp *fbp;
+  const SinoViews *views;
+  const SinoGrid *grid;
+  const SinoCut *cuts;
+  size_t cut_count;
+  int first_slice, end_slice; /* of all the cuts */
+  SinoArrangement arrangement;
+  SinoColumns wanted;
+  SinoError *error;
+} Run;
 
-SinoFbp *sino_fbp_create(SinoQueue *queue, const SinoFbpShape *shape, SinoError *error) {
+SinoFbp *sino_fbp_create(SinoQueue *queue, const SinoFbpSettings *settings, SinoError *error) {
+  size_t max_views = settings->max_views;
   SinoFbp *fbp = sino_calloc(1, sizeof *fbp, error);
   if (!fbp)
     return NULL;
-  *fbp = (SinoFbp){.queue = queue, .shape = *shape};
-  fbp->backproject =
-      sino_backproject_create(queue, &shape->grid, shape->max_views, shape->max_slices, error);
-  if (fbp->backproject)
-    fbp->filter = sino_filter_create(queue, shape->columns, sino_grid_columns(&shape->grid),
-                                     filter_rows(shape), error);
-  if (fbp->filter)
-    fbp->frames =
-        sino_device_alloc(sino_queue_device(queue), shape->max_views * sizeof *fbp->frames, error);
-  if (fbp->frames)
+  *fbp = (SinoFbp){
+      .queue = queue,
+      .settings = *settings,
+      .frames = sino_device_alloc(queue->device, max_views * sizeof(SinoFrameView), error),
+      .sights = sino_device_alloc(queue->device, max_views * sizeof(SinoSight), error)};
+  if (fbp->frames && fbp->sights)
     return fbp;
   sino_fbp_destroy(fbp);
   return NULL;
@@ -40,48 +52,246 @@ SinoFbp *sino_fbp_create(SinoQueue *queue, const SinoFbpShape *shape, SinoError 
 void sino_fbp_destroy(SinoFbp *fbp) {
   if (!fbp)
     return;
-  sino_backproject_destroy(fbp->backproject);
+  sino_backproject_destroy(fbp->parallel);
+  sino_cone_destroy(fbp->cone);
   sino_filter_destroy(fbp->filter);
-  sino_device_free(sino_queue_device(fbp->queue), fbp->frames);
+  sino_device_free(fbp->queue->device, fbp->frames);
+  sino_device_free(fbp->queue->device, fbp->sights);
   free(fbp);
 }
 
-size_t sino_fbp_bytes(const SinoFbpShape *shape) {
-  return sino_backproject_bytes(&shape->grid, shape->max_views, shape->max_slices) +
-         sino_filter_workspace_bytes(shape->columns, sino_grid_columns(&shape->grid),
-                                     filter_rows(shape));
+SinoFbpChoice sino_fbp_choice(const SinoFbp *fbp) {
+  return fbp->choice;
 }
 
-const char *sino_fbp_method(const SinoFbp *fbp) {
-  return sino_backproject_method(fbp->backproject);
-}
-
-bool sino_fbp_set_views(SinoFbp *fbp, const SinoHalf *const *frames, const double *angles_rad,
-                        size_t count, SinoError *error) {
-  double *weights = sino_calloc(count, sizeof *weights, error);
-  bool ok = weights && sino_parallel_weights(angles_rad, count, weights, error) &&
-            sino_backproject_set_views(fbp->backproject, angles_rad, weights, count, error);
-  free(weights);
-  if (ok) {
-    sino_queue_upload(fbp->queue, fbp->frames, frames, count * sizeof *frames);
-    fbp->view_count = count;
+/* The columns at which the grid is seen, as the slices of a parallel beam that reach as far. */
+static SinoSliceGrid seen_as_parallel(const SinoViews *views, const SinoGrid *grid, double center,
+                                      double pixel) {
+  SinoSliceGrid seen = {grid->size, center, grid->voxel / pixel};
+  if (views->scanner.kind == SINO_BEAM_CONE) {
+    double radius = views->scanner.source_axis;
+    seen.voxel_pixels /= cos(asin(sino_grid_reach(grid, radius) / radius));
   }
-  return ok;
+  return seen;
 }
 
-bool sino_fbp_run(SinoFbp *fbp, size_t first_row, size_t slices, float scale, float *volume,
-                  SinoError *error) {
-  if (!slices || slices > fbp->shape.max_slices)
-    return SINO_REFUSE(error, "the reconstruction was planned for 1 to %zu slices, not %zu.",
-                       fbp->shape.max_slices, slices);
-  size_t at_once = filter_rows(&fbp->shape) / slices;
-  for (size_t first = 0; first < fbp->view_count; first += at_once) {
+static size_t views_at_once(const SinoFbpSettings *settings, size_t rows, size_t row_bytes) {
+  size_t fitting = SINO_MIN(settings->scratch_bytes, MOST_SCRATCH_BYTES) / (rows * row_bytes);
+  size_t most = SINO_MIN(settings->max_views, rows > FEW_ROWS ? MOST_LAYERS : SINO_MAX_LAYERS);
+  return SINO_MIN(SINO_MAX(fitting, 1), most);
+}
+
+static size_t lines_at_once(const SinoFbpSettings *settings, int columns, SinoColumns wanted,
+                            size_t rows) {
+  return rows * views_at_once(settings, rows, sino_filter_line_bytes(columns, wanted));
+}
+
+/* Each batch of layers reads and writes the cuts once, so it must not be too small. */
+static size_t layers_at_once(const SinoFbpSettings *settings, SinoColumns wanted, size_t rows) {
+  size_t fitting = views_at_once(settings, rows, (size_t)wanted.count * sizeof(SinoHalf));
+  return SINO_MAX(fitting, SINO_MIN(settings->max_views, 8));
+}
+
+size_t sino_fbp_bytes(const SinoFbpSettings *settings, const SinoViews *views, const SinoGrid *grid,
+                      int slices, SinoBackend backend) {
+  size_t max_views = settings->max_views;
+  SinoViews first = *views;
+  first.count = 1;
+  SinoUpright upright = sino_upright(&first);
+  SinoSliceGrid seen = seen_as_parallel(views, grid, upright.center, upright.pixel);
+  SinoColumns wanted = sino_grid_columns(&seen);
+  bool is_parallel = views->scanner.kind == SINO_BEAM_PARALLEL;
+  size_t rows = (size_t)(is_parallel ? (slices ? slices : grid->slices) : upright.rows);
+  SinoConeShape shape = {(int)rows, wanted.count, layers_at_once(settings, wanted, rows)};
+  return max_views * (sizeof(SinoFrameView) + sizeof(SinoSight)) +
+         lines_at_once(settings, upright.columns, wanted, rows) *
+             sino_filter_line_bytes(upright.columns, wanted) +
+         (is_parallel && slices ? sino_backproject_bytes(&seen, max_views, rows)
+                                : sino_cone_bytes(&shape, backend));
+}
+
+static bool provide_filter(const Run *run, int columns, size_t rows) {
+  SinoFbp *fbp = run->fbp;
+  const SinoFilterShape *old = &fbp->filter_shape;
+  SinoFilterShape shape = {columns, run->wanted,
+                           lines_at_once(&fbp->settings, columns, run->wanted, rows),
+                           fbp->settings.window};
+  if (fbp->filter && old->columns == columns && old->wanted.first == shape.wanted.first &&
+      old->wanted.count == shape.wanted.count && old->max_lines >= rows &&
+      old->max_lines <= 4 * shape.max_lines)
+    return true;
+  sino_filter_destroy(fbp->filter);
+  fbp->filter_shape = shape;
+  fbp->filter = sino_filter_create(fbp->queue, &shape, run->error);
+  return fbp->filter != NULL;
+}
+
+static bool provide_cone(const Run *run, int rows, size_t least_layers) {
+  SinoFbp *fbp = run->fbp;
+  const SinoConeShape *old = &fbp->cone_shape;
+  fbp->choice.backprojector =
+      sino_device_info(fbp->queue->device)->backend == SINO_BACKEND_CUDA ? "textures" : "vectors";
+  if (fbp->cone && old->columns == run->wanted.count && old->rows >= rows &&
+      old->layers >= least_layers)
+    return true;
+  sino_cone_destroy(fbp->cone);
+  size_t layers = layers_at_once(&fbp->settings, run->wanted, (size_t)rows);
+  fbp->cone_shape = (SinoConeShape){rows, run->wanted.count, SINO_MAX(layers, least_layers)};
+  fbp->cone = sino_cone_create(fbp->queue, &fbp->cone_shape, run->error);
+  return fbp->cone != NULL;
+}
+
+/* Filters some rows of `count` views, and loads them into the cone if there is one to take them. */
+static bool filter_views(Run *run, size_t first_view, size_t count, SinoRows rows, SinoCone *cone) {
+  SinoFbp *fbp = run->fbp;
+  SinoResample *task = &run->arrangement.task;
+  task->first_row = rows.first;
+  task->rows = rows.end - rows.first;
+  if (!provide_filter(run, task->helix.wedges ? task->helix.columns : task->columns,
+                      (size_t)task->rows))
+    return false;
+  size_t at_once = fbp->filter_shape.max_lines / (size_t)task->rows;
+  for (size_t done = 0; done < count; done += at_once) {
     SinoFiltered filtered;
-    if (!sino_filter_run(fbp->filter, fbp->frames + first,
-                         SINO_MIN(at_once, fbp->view_count - first), first_row, slices, &filtered,
-                         error) ||
-        !sino_backproject_load(fbp->backproject, first, &filtered, error))
+    task->first_view = (int)(first_view + done);
+    task->count = (int)SINO_MIN(at_once, count - done);
+    if (!sino_filter_begin(fbp->filter, &task->lines, run->error))
+      return false;
+    SINO_PICK(fbp->queue, sino_resample)->run(fbp->queue, task);
+    if (!sino_filter_run(fbp->filter, (size_t)task->count, (size_t)task->rows, &filtered,
+                         run->error) ||
+        !(cone ? sino_cone_load(cone, done, &filtered, run->error)
+               : sino_backproject_load(fbp->parallel, done, &filtered, run->error)))
       return false;
   }
-  return sino_backproject_run(fbp->backproject, slices, scale, volume, error);
+  return true;
+}
+
+/* The most layers that fit, and that whole batches of the filter make up. */
+static size_t chunk_of(const Run *run, int rows) {
+  size_t layers = run->fbp->cone_shape.layers;
+  size_t batch =
+      lines_at_once(&run->fbp->settings, run->arrangement.task.columns, run->wanted, (size_t)rows) /
+      (size_t)rows;
+  return layers > batch ? layers / batch * batch : layers;
+}
+
+static bool run_parallel_slab(Run *run, const SinoSliceGrid *seen) {
+  SinoFbp *fbp = run->fbp;
+  const SinoArrangement *arrangement = &run->arrangement;
+  const SinoSliceGrid *old = &fbp->parallel_grid;
+  int slices = run->cuts->slices;
+  if (!fbp->parallel || old->size != seen->size || old->center != seen->center ||
+      old->voxel_pixels != seen->voxel_pixels || fbp->parallel_slices < slices) {
+    sino_backproject_destroy(fbp->parallel);
+    fbp->parallel_grid = *seen;
+    fbp->parallel_slices = slices;
+    fbp->parallel = sino_backproject_create(fbp->queue, seen, fbp->settings.max_views,
+                                            (size_t)slices, run->error);
+  }
+  if (!fbp->parallel)
+    return false;
+  fbp->choice.backprojector = sino_backproject_method(fbp->parallel);
+  return sino_backproject_set_views(fbp->parallel, arrangement->angles_rad, arrangement->weights,
+                                    run->views->count, run->error) &&
+         filter_views(run, 0, run->views->count, (SinoRows){run->first_slice, run->end_slice},
+                      NULL) &&
+         sino_backproject_run(fbp->parallel, (size_t)slices,
+                              (float)(run->views->unit / arrangement->upright.pixel),
+                              run->cuts->values, run->error);
+}
+
+static bool upload_sights(const Run *run, int first_row) {
+  SinoSight *sights = sino_calloc(run->views->count, sizeof *sights, run->error);
+  if (!sights)
+    return false;
+  for (size_t view = 0; view < run->views->count; view++)
+    sights[view] = sino_upright_sight(&run->arrangement, run->views, view, run->grid, first_row,
+                                      run->wanted.first);
+  sino_queue_upload(run->fbp->queue, run->fbp->sights, sights, run->views->count * sizeof *sights);
+  free(sights);
+  return true;
+}
+
+static bool run_circle(Run *run) {
+  SinoFbp *fbp = run->fbp;
+  SinoRows rows = sino_upright_rows(&run->arrangement.upright, run->views, run->grid,
+                                    run->first_slice, run->end_slice - run->first_slice);
+  if (!provide_cone(run, rows.end - rows.first, 1) || !upload_sights(run, rows.first))
+    return false;
+  size_t chunk = chunk_of(run, rows.end - rows.first);
+  for (size_t first = 0; first < run->views->count; first += chunk) {
+    size_t count = SINO_MIN(chunk, run->views->count - first);
+    bool ok = filter_views(run, first, count, rows, fbp->cone);
+    for (size_t i = 0; ok && i < run->cut_count; i++)
+      ok = sino_cone_run(fbp->cone, fbp->sights + first, count,
+                         first ? SINO_CONE_ADD : SINO_CONE_SET, run->grid->size, &run->cuts[i],
+                         run->error);
+    if (!ok)
+      return false;
+  }
+  return true;
+}
+
+static bool run_helix(Run *run) {
+  SinoResample *task = &run->arrangement.task;
+  const SinoHelix *helix = &task->helix;
+  double pixel = run->arrangement.upright.pixel;
+  int directions = SINO_MIN(helix->directions, helix->wedges);
+  SinoWedgeRun wedges = {*helix, .first_column = run->wanted.first,
+                         .voxel = (float)(run->grid->voxel / pixel),
+                         .weight = (float)(SINO_PI * run->views->unit / (directions * pixel))};
+  wedges.wedges = sino_wedges_between(helix, wedges.voxel * (float)run->first_slice,
+                                      wedges.voxel * (float)(run->end_slice - 1));
+  if (!provide_cone(run, helix->rows, (size_t)wedges.wedges.half_turns))
+    return false;
+  int chunk = (int)run->fbp->cone_shape.layers / wedges.wedges.half_turns;
+  for (int first = 0; first < directions; first += chunk) {
+    wedges.wedges.direction = first;
+    wedges.wedges.directions = SINO_MIN(chunk, directions - first);
+    task->wedges = wedges.wedges;
+    bool ok =
+        filter_views(run, 0, (size_t)task->wedges.directions * (size_t)task->wedges.half_turns,
+                     (SinoRows){0, helix->rows}, run->fbp->cone);
+    for (size_t i = 0; ok && i < run->cut_count; i++)
+      ok = sino_cone_run_wedges(run->fbp->cone, &wedges, first ? SINO_CONE_ADD : SINO_CONE_SET,
+                                run->grid->size, &run->cuts[i], run->error);
+    if (!ok)
+      return false;
+  }
+  return true;
+}
+
+static bool run_arranged(Run *run) {
+  SinoFbp *fbp = run->fbp;
+  SinoArrangement *arrangement = &run->arrangement;
+  SinoBeamKind kind = run->views->scanner.kind;
+  double center =
+      kind == SINO_BEAM_HELICAL ? arrangement->task.helix.center : arrangement->upright.center;
+  SinoSliceGrid seen = seen_as_parallel(run->views, run->grid, center, arrangement->upright.pixel);
+  run->wanted = sino_grid_columns(&seen);
+  fbp->choice = arrangement->choice;
+  arrangement->task.views = fbp->frames;
+  sino_queue_upload(fbp->queue, fbp->frames, arrangement->frames,
+                    run->views->count * sizeof(SinoFrameView));
+  if (kind == SINO_BEAM_HELICAL)
+    return run_helix(run);
+  bool is_slab = run->cut_count == 1 && run->cuts->rows == run->grid->size &&
+                 run->cuts->columns == run->grid->size;
+  return kind == SINO_BEAM_PARALLEL && is_slab ? run_parallel_slab(run, &seen) : run_circle(run);
+}
+
+bool sino_fbp_run(SinoFbp *fbp, const SinoViews *views, const SinoGrid *grid, const SinoCut *cuts,
+                  size_t cut_count, SinoError *error) {
+  if (!views->count || views->count > fbp->settings.max_views || !cut_count)
+    return SINO_REFUSE(error, "the reconstruction needs a cut, and 1 to %zu views, not %zu.",
+                       fbp->settings.max_views, views->count);
+  Run run = {fbp, views, grid, cuts, cut_count, cuts->slice, cuts->slice, .error = error};
+  for (const SinoCut *cut = cuts; cut < cuts + cut_count; cut++) {
+    run.first_slice = SINO_MIN(run.first_slice, cut->slice);
+    run.end_slice = SINO_MAX(run.end_slice, cut->slice + cut->slices);
+  }
+  bool ok = sino_arrange(&run.arrangement, views, grid, error) && run_arranged(&run);
+  sino_arrangement_clear(&run.arrangement);
+  return ok;
 }

@@ -1,35 +1,46 @@
-/* Filtered backprojection of a parallel beam: weights, filter and backprojector as one plan. */
+/* Filtered backprojection for every geometry: weights, filter and backprojector as one plan.
+ *
+ * A parallel beam is reconstructed slice by slice, a circle by the method of Feldkamp, Davis and
+ * Kress, and a helix as helix.h says. Irregular poses are taken for a circle, which is only rough.
+ */
 #pragma once
 
-#include "ct/backproject.h"
+#include "ct/filter.h"
+#include "ct/geometry.h"
 
 SINO_BEGIN_DECLS
 
+enum { SINO_MAX_VIEWS = 32768 }; /* a layered texture's height */
+
 typedef struct {
-  int columns;
-  SinoSliceGrid grid;
-  size_t max_views, max_slices; /* slices in one run */
-} SinoFbpShape;
+  SinoFilterWindow window;
+  size_t max_views;
+  size_t scratch_bytes; /* for each of two batches of views in hand. Over 64 MB gains nothing */
+} SinoFbpSettings;
 
 typedef struct SinoFbp SinoFbp;
 
-SinoFbp *sino_fbp_create(SinoQueue *queue, const SinoFbpShape *shape, SinoError *error);
+/* A plan takes its memory in its first run, and again only when the shapes change. */
+SinoFbp *sino_fbp_create(SinoQueue *queue, const SinoFbpSettings *settings, SinoError *error);
 void sino_fbp_destroy(SinoFbp *fbp);
 
-/* An upper bound on the device memory of such a plan, with its workspace. */
-size_t sino_fbp_bytes(const SinoFbpShape *shape);
+/* About the most device memory, with the workspace, that it takes to make `slices` whole slices at
+ * a time; or with 0, cuts through all slices. `views` needs no frames, and only its first shot. */
+size_t sino_fbp_bytes(const SinoFbpSettings *settings, const SinoViews *views, const SinoGrid *grid,
+                      int slices, SinoBackend backend);
 
-/* See sino_backproject_method(). */
-const char *sino_fbp_method(const SinoFbp *fbp);
+/* Writes the attenuation per unit of length to each cut. The frames must stay as they are until the
+ * queue has done it. Cuts that are made together share the filtering. */
+bool sino_fbp_run(SinoFbp *fbp, const SinoViews *views, const SinoGrid *grid, const SinoCut *cuts,
+                  size_t cut_count, SinoError *error);
 
-/* Chooses the views. Both arrays are host memory. Each of `frames` points to [row][column]
- * attenuation in device memory, which must stay as it is until the runs are done. */
-bool sino_fbp_set_views(SinoFbp *fbp, const SinoHalf *const *frames, const double *angles_rad,
-                        size_t count, SinoError *error);
+/* How the last run went. */
+typedef struct {
+  const char *weights;       /* such as "short scan" */
+  const char *backprojector; /* "tensor cores", "textures" or "vectors" */
 
-/* Reconstructs a slice from each of `slices` detector rows. Writes `scale` times the attenuation
- * per pixel, as [slice][row][column] in device memory. */
-bool sino_fbp_run(SinoFbp *fbp, size_t first_row, size_t slices, float scale, float *volume,
-                  SinoError *error);
+} SinoFbpChoice;
+
+SinoFbpChoice sino_fbp_choice(const SinoFbp *fbp);
 
 SINO_END_DECLS

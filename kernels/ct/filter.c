@@ -7,8 +7,9 @@ struct SinoFilter {
   SinoQueue *queue;
   SinoFft *forward, *inverse;
   float *response; /* device memory */
-  int columns;
-  SinoColumns wanted;
+  SinoFilterShape shape;
+  SinoLines lines;
+  void *workspace;
 };
 
 /* Long enough that no wanted column meets a detector column the wrong way round. */
@@ -17,8 +18,27 @@ static size_t padded_length(int columns, SinoColumns wanted) {
   return sino_fft_fast_length(2 * (size_t)reach);
 }
 
+/* `x` runs from 0 to 1 at the Nyquist frequency. */
+static double window_at(SinoFilterWindow window, double x) {
+  switch (window) {
+  case SINO_FILTER_SHEPP_LOGAN:
+    return x > 0 ? sin(0.5 * SINO_PI * x) / (0.5 * SINO_PI * x) : 1;
+  case SINO_FILTER_COSINE:
+    return cos(0.5 * SINO_PI * x);
+  case SINO_FILTER_HAMMING:
+    return 0.54 + 0.46 * cos(SINO_PI * x);
+  case SINO_FILTER_HANN:
+    return 0.5 + 0.5 * cos(SINO_PI * x);
+  case SINO_FILTER_PARZEN:
+    return x < 0.5 ? 1 - 6 * x * x * (1 - x) : 2 * pow(1 - x, 3);
+  default:
+    return 1;
+  }
+}
+
 /* The transform of the band-limited ramp: 1/4 at 0, and -1 / (π n)² at odd n. */
-static float *make_response(SinoQueue *queue, size_t length, SinoError *error) {
+static float *make_response(SinoQueue *queue, size_t length, SinoFilterWindow window,
+                            SinoError *error) {
   size_t count = length / 2 + 1;
   float *response = sino_calloc(count, sizeof *response, error);
   if (!response)
@@ -33,25 +53,25 @@ static float *make_response(SinoQueue *queue, size_t length, SinoError *error) {
       before = wave;
       wave = next;
     }
-    response[k] = (float)(sum / (double)length);
+    response[k] = (float)(sum * window_at(window, angle / SINO_PI) / (double)length);
   }
   float *on_device = sino_queue_alloc_copy(queue, response, count * sizeof *response, error);
   free(response);
   return on_device;
 }
 
-SinoFilter *sino_filter_create(SinoQueue *queue, int columns, SinoColumns wanted, size_t max_rows,
-                               SinoError *error) {
+SinoFilter *sino_filter_create(SinoQueue *queue, const SinoFilterShape *shape, SinoError *error) {
   SinoFilter *filter = sino_calloc(1, sizeof *filter, error);
   if (!filter)
     return NULL;
-  size_t length = padded_length(columns, wanted);
-  *filter = (SinoFilter){.queue = queue,
-                         .forward = sino_fft_create(queue, length, max_rows, false, error),
-                         .inverse = sino_fft_create(queue, length, max_rows, true, error),
-                         .response = make_response(queue, length, error),
-                         .columns = columns,
-                         .wanted = wanted};
+  size_t length = padded_length(shape->columns, shape->wanted);
+  *filter = (SinoFilter){
+      .queue = queue,
+      .forward = sino_fft_create(queue, length, shape->max_lines, false, error),
+      .inverse = sino_fft_create(queue, length, shape->max_lines, true, error),
+      .response = make_response(queue, length, shape->window, error),
+      .shape = *shape,
+      .lines = {NULL, sino_fft_pitch(length), (int)length, ((int)length - shape->columns) / 2}};
   if (filter->forward && filter->inverse && filter->response)
     return filter;
   sino_filter_destroy(filter);
@@ -67,39 +87,36 @@ void sino_filter_destroy(SinoFilter *filter) {
   free(filter);
 }
 
-size_t sino_filter_workspace_bytes(int columns, SinoColumns wanted, size_t max_rows) {
-  return 2 * max_rows * sino_fft_pitch(padded_length(columns, wanted)) * sizeof(float) + 1024;
+size_t sino_filter_line_bytes(int columns, SinoColumns wanted) {
+  return 2 * sino_fft_pitch(padded_length(columns, wanted)) * sizeof(float);
 }
 
-bool sino_filter_run(SinoFilter *filter, const SinoHalf *const *views, size_t view_count,
-                     size_t first_row, size_t rows, SinoFiltered *result, SinoError *error) {
-  const SinoFft *fft = filter->forward;
-  if (view_count * rows > fft->rows)
-    return SINO_REFUSE(error, "%zu rows exceed the %zu that the filter was planned for.",
-                       view_count * rows, fft->rows);
-  size_t bytes[] = {fft->rows * fft->pitch * sizeof(float),
-                    SINO_MAX(fft->workspace_bytes, filter->inverse->workspace_bytes)};
+bool sino_filter_begin(SinoFilter *filter, SinoLines *lines, SinoError *error) {
+  size_t bytes[] = {filter->shape.max_lines * filter->lines.pitch * sizeof(float),
+                    SINO_MAX(filter->forward->workspace_bytes, filter->inverse->workspace_bytes)};
   void *parts[SINO_COUNT(bytes)];
   if (!sino_queue_workspace_parts(filter->queue, bytes, parts, SINO_COUNT(bytes), error))
     return false;
+  filter->lines.values = parts[0];
+  filter->workspace = parts[1];
+  *lines = filter->lines;
+  return true;
+}
 
-  SinoFilterTask task = {.views = views,
-                         .first_row = first_row,
-                         .rows = rows,
-                         .used_lines = view_count * rows,
-                         .lines = fft->rows,
-                         .columns = filter->columns,
-                         .length = (int)fft->length,
-                         .lead = ((int)fft->length - filter->columns) / 2,
-                         .pitch = fft->pitch,
-                         .data = parts[0],
-                         .response = filter->response};
-  const SinoFilterOps *ops = SINO_PICK(filter->queue, sino_filter);
-  ops->pad(filter->queue, &task);
-  sino_fft_run(filter->forward, task.data, parts[1]);
-  ops->multiply(filter->queue, &task);
-  sino_fft_run(filter->inverse, task.data, parts[1]);
-  *result =
-      (SinoFiltered){task.data + task.lead + filter->wanted.first, view_count, rows, fft->pitch};
+bool sino_filter_run(SinoFilter *filter, size_t views, size_t rows, SinoFiltered *result,
+                     SinoError *error) {
+  SinoLines lines = filter->lines;
+  size_t used = views * rows, planned = filter->shape.max_lines;
+  if (!lines.values || !used || used > planned)
+    return SINO_REFUSE(error, "the filter takes 1 to %zu lines, once they have been begun.",
+                       planned);
+  if (used < planned)
+    sino_queue_clear(filter->queue, lines.values + used * lines.pitch,
+                     (planned - used) * lines.pitch * sizeof(float));
+  sino_fft_run(filter->forward, lines.values, filter->workspace);
+  SINO_PICK(filter->queue, sino_filter)->multiply(filter->queue, lines, used, filter->response);
+  sino_fft_run(filter->inverse, lines.values, filter->workspace);
+  *result = (SinoFiltered){lines.values + lines.lead + filter->shape.wanted.first, views, rows,
+                           lines.pitch};
   return sino_queue_check(filter->queue, error);
 }

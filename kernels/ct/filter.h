@@ -1,19 +1,40 @@
 /* The ramp filter of filtered backprojection.
  *
- * It is built from its spatial kernel, so a slice has no offset. Rows are continued with their edge
- * values, since samples often overfill the detector, and the result reaches past the detector as
- * far as is asked. */
+ * It is built from its spatial kernel, so a slice has no offset. The result reaches past the
+ * detector as far as is asked. */
 #pragma once
 
 #include "device/device.h"
-#include "device/half.h"
 
 SINO_BEGIN_DECLS
+
+typedef enum {
+  SINO_FILTER_RAMP,
+  SINO_FILTER_SHEPP_LOGAN,
+  SINO_FILTER_COSINE,
+  SINO_FILTER_HAMMING,
+  SINO_FILTER_HANN,
+  SINO_FILTER_PARZEN,
+} SinoFilterWindow;
 
 /* A range of detector columns, which may start below 0. */
 typedef struct {
   int first, count;
 } SinoColumns;
+
+typedef struct {
+  int columns;
+  SinoColumns wanted;
+  size_t max_lines; /* in one run. A line is one row of one view */
+  SinoFilterWindow window;
+} SinoFilterShape;
+
+/* Lines to be filtered, in device memory. Each has `length` values, with column 0 at `lead`. */
+typedef struct {
+  float *values;
+  size_t pitch;
+  int length, lead;
+} SinoLines;
 
 /* Filtered rows in device memory, as [view][row][pitch], from the first column asked for. */
 typedef struct {
@@ -23,17 +44,17 @@ typedef struct {
 
 typedef struct SinoFilter SinoFilter;
 
-/* A run takes at most `max_rows` rows, over all its views. */
-SinoFilter *sino_filter_create(SinoQueue *queue, int columns, SinoColumns wanted, size_t max_rows,
-                               SinoError *error);
+SinoFilter *sino_filter_create(SinoQueue *queue, const SinoFilterShape *shape, SinoError *error);
 void sino_filter_destroy(SinoFilter *filter);
 
-/* An upper bound. */
-size_t sino_filter_workspace_bytes(int columns, SinoColumns wanted, size_t max_rows);
+/* Of one line, with the transforms' own workspace. */
+size_t sino_filter_line_bytes(int columns, SinoColumns wanted);
 
-/* Filters `rows` rows, from `first_row`, of each view. `views` is an array in device memory of
- * pointers to frames. The result is in the queue's workspace. */
-bool sino_filter_run(SinoFilter *filter, const SinoHalf *const *views, size_t view_count,
-                     size_t first_row, size_t rows, SinoFiltered *result, SinoError *error);
+/* Gives the lines, in the queue's workspace, for the caller to fill to their whole length. */
+bool sino_filter_begin(SinoFilter *filter, SinoLines *lines, SinoError *error);
+
+/* Filters the first `views` times `rows` of them, in place. */
+bool sino_filter_run(SinoFilter *filter, size_t views, size_t rows, SinoFiltered *result,
+                     SinoError *error);
 
 SINO_END_DECLS

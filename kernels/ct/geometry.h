@@ -69,6 +69,31 @@ static inline size_t sino_sampling_pixels(SinoSampling sampling) {
   return (size_t)sampling.rows * (size_t)sampling.columns;
 }
 
+/* The same pixels, binned further. What does not fill a bin is left out, but one row always stays.
+ */
+static inline SinoSampling sino_sampling_binned(SinoSampling from, int bin) {
+  int rows = SINO_MIN(bin, from.rows);
+  SinoSampling binned = {from.top,
+                         from.left,
+                         from.rows / rows,
+                         from.columns / bin,
+                         from.bin_rows * rows,
+                         from.bin_columns * bin};
+  return binned;
+}
+
+/* Only the frame's rows from `first` up to `end`. */
+static inline SinoSampling sino_sampling_rows(SinoSampling from, int first, int end) {
+  from.top += first * from.bin_rows;
+  from.rows = end - first;
+  return from;
+}
+
+/* The detector's column at the frame's middle. */
+static inline double sino_sampling_middle(SinoSampling sampling) {
+  return sampling.left + 0.5 * (sampling.columns * sampling.bin_columns - 1);
+}
+
 /* A volume of cubes about the axis, as [slice][row][column]. */
 typedef struct {
   int size, slices;
@@ -81,6 +106,17 @@ static inline SinoVector sino_voxel_place(const SinoGrid *grid, double slice, do
   double middle = 0.5 * (grid->size - 1);
   return (SinoVector){(column - middle) * grid->voxel, (middle - row) * grid->voxel,
                       grid->first_z + slice * grid->voxel};
+}
+
+/* A box of a grid's voxels, and where they go. */
+typedef struct {
+  int slice, row, column; /* the first */
+  int slices, rows, columns;
+  float *values; /* device memory, as [slice][row][column] */
+} SinoCut;
+
+static inline SinoCut sino_slab(const SinoGrid *grid, int first_slice, int slices, float *values) {
+  return (SinoCut){first_slice, 0, 0, slices, grid->size, grid->size, values};
 }
 
 /* A set of views, in any order. */

@@ -51,6 +51,18 @@ struct SinoQueue {
 #define SINO_VECTORISED
 #endif
 
+/* Counts memory that a backend took or gave back by other means, such as a texture's. */
+void sino_device_count(SinoDevice *device, ptrdiff_t bytes);
+
+/* A quotient that a GPU makes in one instruction. */
+SINO_INLINE float sino_reciprocal(float value) {
+#ifdef __CUDA_ARCH__
+  return __fdividef(1, value);
+#else
+  return 1 / value;
+#endif
+}
+
 /* Divides the queue's workspace into `count` parts of the given sizes, each aligned for a texture.
  */
 bool sino_queue_workspace_parts(SinoQueue *queue, const size_t *bytes, void **parts, size_t count,

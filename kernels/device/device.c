@@ -125,6 +125,13 @@ void sino_device_free(SinoDevice *device, void *memory) {
   free(record);
 }
 
+void sino_device_count(SinoDevice *device, ptrdiff_t bytes) {
+  pthread_mutex_lock(&device->lock);
+  device->held_bytes += (size_t)bytes;
+  device->peak_bytes = SINO_MAX(device->peak_bytes, device->held_bytes);
+  pthread_mutex_unlock(&device->lock);
+}
+
 static SinoQueue *create_queue(SinoDevice *device, bool urgent, SinoError *error) {
   SinoQueue *queue = sino_calloc(1, sizeof *queue, error);
   if (!queue)

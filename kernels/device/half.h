@@ -40,3 +40,25 @@ static inline float sino_half_to_float(SinoHalf half) {
   uint32_t subnormal = sino_float_bits((float)size * 0x1p-24f);
   return sino_bits_float((uint32_t)(half & 0x8000u) << 16 | (size < 0x400 ? subnormal : normal));
 }
+
+/* The same, on either backend. */
+SINO_INLINE float sino_half_value(SinoHalf half) {
+#ifdef __CUDA_ARCH__
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+  return value;
+#else
+  return sino_half_to_float(half);
+#endif
+}
+
+/* And sino_half_from_float(), for values within range. */
+SINO_INLINE SinoHalf sino_half_nearest(float value) {
+#ifdef __CUDA_ARCH__
+  SinoHalf half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+  return half;
+#else
+  return sino_half_from_float(value);
+#endif
+}

@@ -12,9 +12,11 @@ typedef struct {
 static Rig rig_up(void) {
   gst_init(NULL, NULL);
   Rig rig = {.job = sino_job_new()};
-  SinoStream stream = {
-      .kind = SINO_JOB_CT,
-      .ct = {.scanner = {.rows = 1, .columns = 8, .pixel = 1}, .views = 1, .is_attenuation = true}};
+  SinoStream stream = {.kind = SINO_JOB_CT,
+                       .ct = {.scanner = {.rows = 1, .columns = 8, .pixel = 1},
+                              .views = 1,
+                              .angle_step_rad = 1,
+                              .is_attenuation = true}};
   g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
   assert_ok(sino_options_set(sino_job_settings(rig.job), SINO_SET_BACKEND,
                              on_gpu() ? "cuda" : "cpu", &error));

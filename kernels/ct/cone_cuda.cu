@@ -1,0 +1,158 @@
+/* Backprojection by the texture units, from a layer of half floats for each view.
+ *
+ * A thread keeps the sums of a short run of slices in registers, and one filtered fetch makes one
+ * update. The limit is the units' rate: four fetches a clock on each multiprocessor. */
+#include "ct/cone_backend.h"
+#include "device/image.cuh"
+
+constexpr int THREADS = QUAD_TILE * QUAD_TILE, LONG_RUN = 8;
+constexpr size_t UPDATES_PER_LAUNCH = size_t(1) << 26; /* on each SM: 20 ms on an Orin Nano */
+
+/* The last row is written again below itself, where a fetch may touch it with no weight. */
+static __global__ void pack(SinoFiltered views, SinoConeShape shape, int first_layer,
+                            cudaSurfaceObject_t surface) {
+  int column = int(blockIdx.y * blockDim.x + threadIdx.x), rows = int(views.rows),
+      line = int(blockIdx.x);
+  if (column >= shape.columns)
+    return;
+  unsigned short texel = to_texel(views.values[line * views.pitch + column]);
+  int x = column * int(sizeof texel), row = line % rows, layer = first_layer + line / rows;
+  surf2DLayeredwrite(texel, surface, x, row, layer);
+  if (row == rows - 1 && rows < shape.rows)
+    surf2DLayeredwrite(texel, surface, x, rows, layer);
+}
+
+/* The voxels of one thread. A cut that is one voxel thick has no use for square tiles. */
+template <int RUN> struct Voxels {
+  int slice, slices; /* in the grid; 0 of them outside the cut */
+  float x, y, *values;
+
+  __device__ Voxels(const SinoConeTask &task, int first_run) {
+    const SinoCut &cut = task.cut;
+    int first = (first_run + int(blockIdx.z)) * RUN, along = int(thread_index());
+    int2 place = place_in_quads();
+    place = {int(blockIdx.x) * QUAD_TILE + place.x, int(blockIdx.y) * QUAD_TILE + place.y};
+    if (cut.rows == 1 || cut.columns == 1)
+      place = cut.rows == 1 ? int2{along, 0} : int2{0, along};
+    slice = cut.slice + first;
+    slices = place.x < cut.columns && place.y < cut.rows ? min(RUN, cut.slices - first) : 0;
+    x = float(cut.column + place.x) - task.middle;
+    y = task.middle - float(cut.row + place.y);
+    values = cut.values + (size_t(first) * cut.rows + place.y) * cut.columns + place.x;
+  }
+
+  __device__ void finish(const SinoConeTask &task, int z, float sum, float seen) const {
+    if (z < slices)
+      sino_cone_finish(&task, values + size_t(z) * task.cut.rows * task.cut.columns, sum, seen);
+  }
+};
+
+static __device__ float value_at(cudaTextureObject_t texture, SinoSpot spot, int layer) {
+  return tex2DLayered<float>(texture, spot.column + 0.5f, spot.row + 0.5f, layer);
+}
+
+template <int RUN, bool RELAXES>
+static __global__ void __launch_bounds__(THREADS)
+    add_views(const __grid_constant__ SinoConeTask task, cudaTextureObject_t texture,
+              int first_run) {
+  Voxels<RUN> voxels(task, first_run);
+  if (!voxels.slices)
+    return;
+  float sums[RUN] = {}, seen[RUN] = {};
+#pragma unroll(RUN == 1 ? 4 : 1)
+  for (int view = 0; view < task.count; view++) {
+    SinoSight sight;
+    memcpy(&sight, __builtin_assume_aligned(task.sights + view, 16), sizeof sight);
+    if (voxels.slice + RUN <= sight.first_slice || voxels.slice >= sight.end_slice)
+      continue;
+#pragma unroll
+    for (int z = 0; z < RUN; z++) {
+      SinoSpot spot =
+          sino_spot(&task, &sight, RELAXES, voxels.x, voxels.y, float(voxels.slice + z));
+      sums[z] += sight.weight * spot.weight * value_at(texture, spot, view);
+      seen[z] += RELAXES ? spot.weight : 0;
+    }
+  }
+#pragma unroll
+  for (int z = 0; z < RUN; z++)
+    voxels.finish(task, z, sums[z], seen[z]);
+}
+
+template <int RUN>
+static __global__ void __launch_bounds__(THREADS)
+    add_wedges(const __grid_constant__ SinoConeTask task, cudaTextureObject_t texture,
+               int first_run, const __grid_constant__ SinoWedgeRun run) {
+  Voxels<RUN> voxels(task, first_run);
+  if (!voxels.slices)
+    return;
+  float sums[RUN] = {};
+  for (int direction = run.wedges.direction;
+       direction < run.wedges.direction + run.wedges.directions; direction++) {
+    float cosine, sine;
+    sincosf(sino_direction_rad(&run, direction), &sine, &cosine);
+    SinoPlumb plumb = sino_plumb(&run, voxels.x, voxels.y, cosine, sine);
+#pragma unroll
+    for (int z = 0; z < RUN; z++) {
+      float height = run.voxel * float(voxels.slice + z), sum = 0, weight = 1e-30f;
+      int first, last;
+      sino_loaded_half_turns(&run, direction, height, &first, &last);
+      for (int half_turn = first; half_turn <= last; half_turn++) {
+        SinoSpot spot = sino_wedge_spot(&task, &run, plumb, direction, half_turn, height);
+        sum += spot.weight * value_at(texture, spot, sino_wedge_layer(&run, direction, half_turn));
+        weight += spot.weight;
+      }
+      sums[z] += sum / weight;
+    }
+  }
+#pragma unroll
+  for (int z = 0; z < RUN; z++)
+    voxels.finish(task, z, run.weight * sums[z], 0);
+}
+
+static void *create(SinoQueue *queue, const SinoConeShape *shape, SinoError *error) {
+  cudaExtent extent = {size_t(shape->columns), size_t(shape->rows), shape->layers};
+  return create_image(queue, cudaCreateChannelDescHalf(), extent, true, cudaAddressModeClamp,
+                      error);
+}
+
+static void load(SinoQueue *queue, void *store, const SinoConeShape *shape, size_t first_layer,
+                 const SinoFiltered *views) {
+  dim3 grid(unsigned(views->views * views->rows), blocks_for(shape->columns, THREADS));
+  pack<<<grid, THREADS, 0, stream_of(queue)>>>(*views, *shape, int(first_layer),
+                                               static_cast<Image *>(store)->surface);
+  launched(queue, "filling a texture");
+}
+
+template <class Kernel, class... More>
+static void launch(SinoQueue *queue, const SinoConeTask *task, Kernel short_runs, Kernel long_runs,
+                   More... more) {
+  const SinoCut &cut = task->cut;
+  int run = cut.slices > 2 ? LONG_RUN : 1, runs = int(blocks_for(cut.slices, run));
+  size_t points = size_t(cut.rows) * cut.columns;
+  size_t fitting = UPDATES_PER_LAUNCH * sino_device_info(queue->device)->processors /
+                   (points * run * max(task->count, 1));
+  int at_once = int(SINO_MIN(fitting + 1, size_t(65535)));
+  dim3 grid(blocks_for(cut.columns, QUAD_TILE), blocks_for(cut.rows, QUAD_TILE));
+  if (cut.rows == 1 || cut.columns == 1)
+    grid = dim3(blocks_for(points, THREADS));
+  Kernel kernel = run == 1 ? short_runs : long_runs;
+  for (int first = 0; first < runs; first += at_once) {
+    grid.z = min(at_once, runs - first);
+    kernel<<<grid, THREADS, 0, stream_of(queue)>>>(
+        *task, static_cast<Image *>(task->store)->texture, first, more...);
+  }
+  launched(queue, "backprojecting");
+}
+
+static void run(SinoQueue *queue, const SinoConeTask *task) {
+  if (task->mode == SINO_CONE_RELAX)
+    launch(queue, task, add_views<1, true>, add_views<LONG_RUN, true>);
+  else
+    launch(queue, task, add_views<1, false>, add_views<LONG_RUN, false>);
+}
+
+static void run_wedges(SinoQueue *queue, const SinoConeTask *task, const SinoWedgeRun *wedges) {
+  launch(queue, task, add_wedges<1>, add_wedges<LONG_RUN>, *wedges);
+}
+
+const SinoConeOps sino_cone_cuda = {create, destroy_image, load, run, run_wedges};

@@ -1,0 +1,56 @@
+/* A helical scan as the weighted filtered backprojection sees it (Stierstorfer and others, 2004).
+ *
+ * Fans are regrouped into wedges: rays that are parallel seen from above, each still leaning as it
+ * did from its own source. Wedge n looks along first_rad + n π / directions, so every `directions`
+ * wedges the same lines come again, further up. A voxel takes the mean of those that pass it,
+ * weighted towards the detector's middle row.
+ *
+ * Lengths are in upright pixels, with z from the grid's first slice, and angles from `first_rad`.
+ */
+#pragma once
+
+#include "ct/upright.h"
+#include "ct/weights.h"
+
+SINO_BEGIN_DECLS
+
+typedef struct {
+  double first_rad;
+  int directions, wedges;
+  float radius, feed, first_z; /* of the source: z = first_z + feed angle */
+  float fan_rad;               /* half of the detector's */
+  float lowest, highest;       /* a wedge sees voxels only this far above its central source */
+  float center;                /* a wedge's column of the axis. It is as wide on both sides */
+  int columns, rows;
+  float level_row, rows_per_pixel;
+  SinoOverlap overlap;
+} SinoHelix;
+
+/* Some wedges, as [direction][half turn]. Any that the scan lacks are not used. */
+typedef struct {
+  int direction, directions;
+  int half_turn, half_turns;
+} SinoWedges;
+
+SinoHelix sino_helix(const SinoViews *views, const SinoUpright *upright, const SinoGrid *grid);
+
+/* The angles of the views that some slices need. Neither call needs frames. */
+void sino_helix_angles(const SinoViews *views, const SinoGrid *grid, int first_slice, int slices,
+                       double *low_rad, double *high_rad);
+
+/* The half turns in which any direction can see a voxel from `low_z` to `high_z`. */
+SinoWedges sino_wedges_between(const SinoHelix *helix, float low_z, float high_z);
+
+/* The first and last half turn in which a direction can see a voxel at `z`, but not beyond those
+ * that the scan has. */
+SINO_INLINE void sino_half_turns(const SinoHelix *helix, int direction, float z, int *first,
+                                 int *last) {
+  float rise = (float)SINO_PI * helix->feed, start = (float)direction / (float)helix->directions;
+  float one = (z - helix->first_z - helix->lowest) / rise - start;
+  float other = (z - helix->first_z - helix->highest) / rise - start;
+  int most = (helix->wedges - 1 - direction) / helix->directions;
+  *first = (int)SINO_MIN(SINO_MAX(ceilf(SINO_MIN(one, other)), 0.0f), (float)most);
+  *last = (int)SINO_MIN(SINO_MAX(floorf(SINO_MAX(one, other)), (float)*first), (float)most);
+}
+
+SINO_END_DECLS

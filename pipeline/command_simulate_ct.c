@@ -2,6 +2,7 @@
 #include "simulate.h"
 
 #include "device/random.h"
+#include "formats/acquisition.h"
 #include "formats/simulated.h"
 #include "formats/text.h"
 
@@ -171,30 +172,15 @@ static SinoScanner scanner_of(const SinoOptions *options) {
 }
 
 static bool read_vectors(const char *path, SinoScanner *scanner, GArray *shots, SinoError *error) {
-  g_autoptr(GArray) numbers = sino_text_numbers(path, error);
-  if (!numbers)
-    return false;
-  if (numbers->len % 12)
-    return SINO_REFUSE(error, "%s has %u numbers. Give twelve for each view.", path, numbers->len);
-  for (guint i = 0; i < numbers->len; i += 12) {
-    SinoShot shot = {0};
-    SinoPose *pose = memcpy(&shot.pose, &g_array_index(numbers, double, i), sizeof shot.pose);
-    pose->corner = sino_along(pose->corner, -0.5 * (scanner->columns - 1), pose->across);
-    pose->corner = sino_along(pose->corner, -0.5 * (scanner->rows - 1), pose->down);
-    g_array_append_val(shots, shot);
-  }
-  if (scanner->kind == SINO_BEAM_HELICAL) /* the poses show whether it is one */
-    scanner->kind = SINO_BEAM_CONE;
-  size_t bad = sino_scanner_from_poses(scanner, (SinoShot *)shots->data, shots->len);
-  return bad == shots->len ||
-         SINO_REFUSE(error, "%s: view %zu does not look at the axis, which is z.", path, bad);
+  g_autoptr(GArray) listed = sino_read_vectors(path, scanner, error);
+  return listed && g_array_append_vals(shots, listed->data, listed->len);
 }
 
 static bool list_angles(const SinoOptions *options, GArray *shots, SinoError *error) {
   static const double arcs_deg[] = {
       [SINO_BEAM_PARALLEL] = 180, [SINO_BEAM_CONE] = 360, [SINO_BEAM_HELICAL] = 1080};
   const SinoOptionValue *at = options->at;
-  g_autoptr(GArray) listed = at[ANGLES].given ? sino_text_numbers(at[ANGLES].text, error) : NULL;
+  g_autoptr(GArray) listed = at[ANGLES].given ? sino_text_table(at[ANGLES].text, 1, error) : NULL;
   if (at[ANGLES].given && !listed)
     return false;
   double arc_deg = sino_option_or(options, ARC, arcs_deg[kind_of(options)]),

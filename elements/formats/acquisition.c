@@ -92,14 +92,13 @@ static bool merge_scanner(SinoStream *stream, const SinoOptions *settings, SinoE
   return check_cone(scanner, stream->name, error);
 }
 
-static GArray *read_vectors(SinoCtStream *ct, const char *path, SinoError *error) {
+GArray *sino_read_vectors(const char *path, SinoScanner *scanner, SinoError *error) {
   typedef struct {
     SinoVector source, middle, across, down;
   } Record;
   g_autoptr(GArray) numbers = sino_text_table(path, sizeof(Record) / sizeof(double), error);
   if (!numbers)
     return NULL;
-  SinoScanner *scanner = &ct->scanner;
   g_autoptr(GArray) shots = g_array_new(FALSE, FALSE, sizeof(SinoShot));
   for (size_t i = 0; i < numbers->len * sizeof(double); i += sizeof(Record)) {
     Record record;
@@ -111,7 +110,6 @@ static GArray *read_vectors(SinoCtStream *ct, const char *path, SinoError *error
   }
   if (scanner->kind == SINO_BEAM_HELICAL)
     scanner->kind = SINO_BEAM_CONE;
-  ct->has_size = true;
   size_t bad = sino_scanner_from_poses(scanner, (SinoShot *)shots->data, shots->len);
   if (bad == shots->len)
     return g_steal_pointer(&shots);
@@ -255,7 +253,8 @@ bool sino_acquisition_settle(SinoContents *contents, const SinoOptions *settings
   ct->views = sino_contents_count(contents, SINO_FRAME_VIEW);
   if (vectors) {
     g_strlcpy(ct->angles_from, vectors, SINO_PART_BYTES);
-    *all_shots = read_vectors(ct, vectors, error);
+    ct->has_size = true;
+*all_shots = sino_read_vectors(vectors, &ct->scanner, error);
     if (!*all_shots)
       return false;
   } else {

@@ -10,3 +10,7 @@ bool sino_acquisition_settle(SinoContents *contents, const SinoOptions *settings
 
 /* Refuses options that contradict each other, whatever the input. */
 bool sino_acquisition_check(const SinoOptions *settings, SinoError *error);
+
+/* Gives a SinoShot for each line of a file of vectors, and completes a scanner that has its kind,
+ * rows and columns. */
+GArray *sino_read_vectors(const char *path, SinoScanner *scanner, SinoError *error);

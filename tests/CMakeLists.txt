@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(test-support STATIC support/check.c)
+add_library(test-support STATIC support/check.c support/scans.c)
 target_include_directories(test-support PUBLIC .)
 target_link_libraries(test-support PUBLIC sinoflow-kernels PkgConfig::CMOCKA)
 target_compile_options(test-support PUBLIC -Wno-unused-parameter) # CMocka's state

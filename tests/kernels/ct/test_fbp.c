@@ -1,39 +1,58 @@
 #include "ct/fbp.h"
 #include "ct/weights.h"
 #include "reference/reference.h"
-#include "simulate/phantom.h"
-#include "support/check.h"
+#include "support/scans.h"
 
 #define DEGREE (SINO_PI / 180)
 
-static void the_filter_is_a_convolution_with_the_ramp(void **state) {
-  enum { VIEWS = 3, ROWS = 4, TAKEN = 2 };
-  for (int round = 0; round < 4; round++) {
-    size_t columns = draw_count(60, 300);
-    SinoColumns wanted = {(int)draw_count(0, 80) - 60, (int)draw_count(10, 400)};
-    SinoHalf *frames = host_array(columns * VIEWS * ROWS, sizeof *frames);
-    double *rows = host_array(columns * VIEWS * ROWS, sizeof *rows);
-    for (size_t i = 0; i < columns * VIEWS * ROWS; i++) {
-      frames[i] = sino_half_from_float((float)draw_uniform(0, 2));
-      rows[i] = sino_reference_half(frames[i]);
-    }
-    const SinoHalf *first = to_device(frames, columns * VIEWS * ROWS, sizeof *frames);
-    const SinoHalf *views[VIEWS] = {first, first + ROWS * columns, first + ROWS * columns * 2};
-    SinoFilter *filter = sino_filter_create(queue, (int)columns, wanted, VIEWS * TAKEN + 1, &error);
-    SinoFiltered result;
-    assert_ok(filter && sino_filter_run(filter, to_device(views, VIEWS, sizeof *views), VIEWS, 1,
-                                        TAKEN, &result, &error));
-    for (size_t line = 0; line < (size_t)VIEWS * TAKEN; line++) {
-      float *values =
-          to_host(result.values + line * result.pitch, (size_t)wanted.count, sizeof(float));
-      const double *row = rows + (line / TAKEN * ROWS + 1 + line % TAKEN) * columns;
-      for (int i = 0; i < wanted.count;
-           i++) /* the filter's kernel ends, and the reference's does not */
-        assert_near(values[i], sino_reference_ramp(row, (int)columns, wanted.first + i),
-                    0.4 / (double)columns);
-    }
-    sino_filter_destroy(filter);
+static float *filter_lines(SinoFilterShape shape, const double *rows, size_t count, size_t *pitch) {
+  SinoFilter *filter = sino_filter_create(queue, &shape, &error);
+  SinoLines lines;
+  SinoFiltered result;
+  assert_ok(filter && sino_filter_begin(filter, &lines, &error));
+  float *padded = host_array(count * lines.pitch, sizeof(float));
+  for (size_t i = 0; i < count * lines.pitch; i++) {
+    int column = SINO_MIN(SINO_MAX((int)(i % lines.pitch) - lines.lead, 0), shape.columns - 1);
+    padded[i] = (float)rows[i / lines.pitch * (size_t)shape.columns + (size_t)column];
   }
+  sino_queue_upload(queue, lines.values, padded, count * lines.pitch * sizeof(float));
+  assert_ok(sino_filter_run(filter, count, 1, &result, &error));
+  *pitch = result.pitch;
+  float *values = to_host(result.values, (count - 1) * result.pitch + (size_t)shape.wanted.count,
+                          sizeof(float));
+  sino_filter_destroy(filter);
+  return values;
+}
+
+static void the_filter_is_a_convolution_with_the_ramp(void **state) {
+  enum { LINES = 6 };
+  for (int round = 0; round < 4; round++) {
+    size_t columns = draw_count(60, 300), pitch = 0;
+    SinoColumns wanted = {(int)draw_count(0, 80) - 60, (int)draw_count(10, 400)};
+    double *rows = host_array(columns * LINES, sizeof *rows);
+    for (size_t i = 0; i < columns * LINES; i++)
+      rows[i] = draw_uniform(0, 2);
+    float *values = filter_lines(
+        (SinoFilterShape){(int)columns, wanted, LINES + 1, SINO_FILTER_RAMP}, rows, LINES, &pitch);
+    /* The filter's kernel ends, and the reference's does not. */
+    for (size_t line = 0; line < LINES; line++)
+      for (int i = 0; i < wanted.count; i++)
+        assert_near(values[line * pitch + (size_t)i],
+                    sino_reference_ramp(rows + line * columns, (int)columns, wanted.first + i),
+                    0.4 / (double)columns);
+  }
+}
+
+static void each_window_has_its_gain_at_half_the_nyquist_frequency(void **state) {
+  enum { COLUMNS = 400 };
+  const double gains[] = {1, 0.9003, M_SQRT1_2, 0.54, 0.5, 0.25};
+  double wave[COLUMNS];
+  for (int i = 0; i < COLUMNS; i++)
+    wave[i] = cos(0.5 * SINO_PI * i);
+  for (size_t window = 0, pitch = 0; window < SINO_COUNT(gains); window++)
+    assert_near(*filter_lines((SinoFilterShape){COLUMNS, {200, 1}, 1, (SinoFilterWindow)window},
+                              wave, 1, &pitch),
+                0.25 * gains[window], 1e-3);
 }
 
 static double *weights_of(const double *degrees, size_t count) {
@@ -60,61 +79,68 @@ static void views_share_the_half_turn(void **state) {
   assert_near(weights_of((double[]){7, 7, 187}, 3)[1], 60, 1e-9);
 }
 
-/* Compares flat regions of the phantom, where sampling does not matter. */
-static void check_phantom(const double *angles, size_t views, int rows) {
-  enum { COLUMNS = 150, SIZE = 140 };
-  const SinoScanner scene = {
-      .rows = rows, .columns = COLUMNS, .pixel = 1, .center = 71.3, .center_row = 0.5 * (rows - 1)};
-  const SinoPhantom phantom = sino_phantom_features(scene.center, 0.5 * rows);
-  size_t pixels = (size_t)rows * COLUMNS, voxels = (size_t)rows * SIZE * SIZE;
-  SinoHalf *frames = host_array(views * pixels, sizeof *frames);
-  for (size_t i = 0; i < views * pixels; i++) {
-    SinoPose pose = sino_pose(&scene, sino_sampling_whole(&scene), &(SinoShot){angles[i / pixels]});
-    frames[i] = sino_half_from_float((float)sino_phantom_integral(
-        &phantom, &pose, true, (int)(i % pixels / COLUMNS), (double)(i % COLUMNS)));
-  }
-  const SinoHalf *first = to_device(frames, views * pixels, sizeof *frames),
-                 **pointers = host_array(views, sizeof *pointers);
-  for (size_t view = 0; view < views; view++)
-    pointers[view] = first + view * pixels;
-
+static float *reconstruct(const Scan *scan, const SinoGrid *grid, const SinoCut *part,
+                          size_t scratch_bytes, const char *weights) {
   SinoFbp *fbp = sino_fbp_create(
-      queue, &(SinoFbpShape){COLUMNS, {SIZE, scene.center, 1}, views, (size_t)rows}, &error);
-  float *volume = device_array(voxels, sizeof(float));
-  assert_ok(fbp && sino_fbp_set_views(fbp, pointers, angles, views, &error) &&
-            sino_fbp_run(fbp, 0, (size_t)rows, 1, volume, &error));
-  volume = to_host(volume, voxels, sizeof(float));
+      queue, &(SinoFbpSettings){SINO_FILTER_RAMP, scan->views.count, scratch_bytes}, &error);
+  SinoCut cut = part ? *part : sino_slab(grid, 0, grid->slices, NULL);
+  size_t voxels = (size_t)cut.slices * (size_t)cut.rows * (size_t)cut.columns;
+  cut.values = device_array(voxels, sizeof(float));
+  assert_ok(fbp && sino_fbp_run(fbp, &scan->views, grid, &cut, 1, &error));
+  assert_string_equal(sino_fbp_choice(fbp).weights, weights);
+  float *values = to_host(cut.values, voxels, sizeof(float));
   sino_fbp_destroy(fbp);
-
-  const int spots[][2] = {{61, 44}, {88, 91}, {48, 94}, {70, 70}, {5, 5}, {134, 134}};
-  float(*truth)[COLUMNS] = host_array(COLUMNS, sizeof *truth);
-  for (int slice = rows / 3; slice <= rows / 2; slice++)
-    for (size_t i = 0; i < SINO_COUNT(spots); i++) {
-      sino_phantom_slice(&phantom, &(SinoGrid){COLUMNS, rows, 1, -scene.center_row}, slice,
-                         truth[0]);
-      double mean = 0;
-      for (int k = 0; k < 25; k++)
-        mean += volume[(slice * SIZE + spots[i][0] + k / 5 - 2) * SIZE + spots[i][1] + k % 5 - 2] /
-                25.0;
-      assert_near(mean, truth[spots[i][0] + 5][spots[i][1] + 5], 0.01 / scene.center);
-    }
+  return values;
 }
 
-static void grey_levels_depend_on_neither_arc_nor_order(void **state) {
-  enum { VIEWS = 300 };
-  double even[VIEWS], both_ends[VIEWS], golden[VIEWS], longer[VIEWS];
-  for (int i = 0; i < VIEWS; i++) {
-    even[i] = i * SINO_PI / VIEWS;
-    both_ends[i] = -i * SINO_PI / (VIEWS - 1);
-    golden[i] = i * 137.50776 * DEGREE;
-    longer[i] = (40 + i * 0.8) * DEGREE;
+/* The whole volume against the reference, and then cuts made in small batches against that. */
+static void check_against_reference(Scan scan, int slices, double fade_rad, const char *weights) {
+  enum { SIZE = 44 };
+  SinoGrid grid = grid_of(SIZE, slices);
+  SinoReferenceVolume wanted = reference_volume(&grid);
+  assert_true(scan.views.scanner.kind == SINO_BEAM_HELICAL
+                  ? sino_reference_helix(&scan.reference, &wanted)
+                  : sino_reference_feldkamp(&scan.reference, fade_rad, &wanted));
+  float *whole = reconstruct(&scan, &grid, NULL, 1 << 24, weights);
+  assert_close_in_norm(weights, whole, wanted.values, (size_t)slices * SIZE * SIZE, 0.01);
+
+  const SinoCut cuts[] = {
+      {slices / 3, 0, 0, 1, SIZE, SIZE}, {0, 17, 0, slices, 1, SIZE}, {0, 0, 30, slices, SIZE, 1}};
+  for (const SinoCut *cut = cuts; cut < cuts + SINO_COUNT(cuts); cut++) {
+    float *values = reconstruct(&scan, &grid, cut, 1 << 16, weights);
+    for (int slice = cut->slice; slice < cut->slice + cut->slices; slice++)
+      for (int row = cut->row; row < cut->row + cut->rows; row++)
+        for (int column = cut->column; column < cut->column + cut->columns; column++)
+          assert_near(*values++, whole[(slice * SIZE + row) * SIZE + column], 3e-4);
   }
-  check_phantom(even, VIEWS, 9);
-  check_phantom(both_ends, VIEWS, 1);
-  check_phantom(golden, VIEWS, 1);
-  check_phantom(longer, VIEWS, 1);
+}
+
+static void a_parallel_beam_matches_the_reference(void **state) {
+  for (int rows = 3; rows <= 19; rows += 16)
+    check_against_reference(scan_phantom(SINO_BEAM_PARALLEL, rows, 90, 360, 0), rows, 0,
+                            "half turn");
+}
+
+static void a_cone_matches_the_reference(void **state) {
+  check_against_reference(scan_phantom(SINO_BEAM_CONE, 21, 150, 360, 0), 21, 0, "full turn");
+  check_against_reference(scan_phantom(SINO_BEAM_CONE, 12, 110, 216, 0), 10, 36 * DEGREE,
+                          "short scan");
+}
+
+static void more_views_than_a_texture_has_layers_match_the_reference(void **state) {
+  check_against_reference(scan_phantom(SINO_BEAM_CONE, 1, 2049, 360, 0), 1, 0, "full turn");
+  check_against_reference(scan_phantom(SINO_BEAM_PARALLEL, 1, 3001, 360, 0), 1, 0, "half turn");
+}
+
+static void a_helix_matches_the_reference(void **state) {
+  check_against_reference(scan_phantom(SINO_BEAM_HELICAL, 12, 400, 1440, 1), 11, 0, "helix");
+  check_against_reference(scan_phantom(SINO_BEAM_HELICAL, 12, 480, 2160, -0.5), 6, 0, "helix");
 }
 
 CHECK_MAIN(cmocka_unit_test(the_filter_is_a_convolution_with_the_ramp),
+           cmocka_unit_test(each_window_has_its_gain_at_half_the_nyquist_frequency),
            cmocka_unit_test(views_share_the_half_turn),
-           cmocka_unit_test(grey_levels_depend_on_neither_arc_nor_order))
+           cmocka_unit_test(a_parallel_beam_matches_the_reference),
+           cmocka_unit_test(a_cone_matches_the_reference),
+           cmocka_unit_test(more_views_than_a_texture_has_layers_match_the_reference),
+           cmocka_unit_test(a_helix_matches_the_reference))

@@ -3,43 +3,8 @@
 #include "commands.h"
 #include "formats/config.h"
 #include "plan_text.h"
+#include "results_text.h"
 #include "runner.h"
-
-enum { LISTED = 20 };
-
-static void print_cell(JsonObject *record, const char *name, int width, int decimals) {
-  if (json_object_get_null_member(record, name))
-    g_print("%*s", width, "-");
-  else
-    g_print("%*.*f", width, decimals, json_object_get_double_member(record, name));
-}
-
-static void print_detections(const char *folder) {
-  g_autofree char *path = g_build_filename(folder, "detections.jsonl", NULL), *text = NULL;
-  if (!g_file_get_contents(path, &text, NULL, NULL))
-    return;
-  g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", 0);
-  guint count = g_strv_length(lines);
-  if (count)
-    g_print("%14s%9s%9s%11s%11s%9s  %-10s%s\n", "F0 Hz", "sigma", "S/N", "PB s", "A1 lt-s", "DM",
-            "orbit", "target");
-  for (guint i = 0; i < MIN(count, LISTED); i++) {
-    g_autoptr(JsonObject) record = sino_json_parse(lines[i], strlen(lines[i]));
-    if (!record)
-      continue;
-    print_cell(record, "f0_hz", 14, 6);
-    print_cell(record, "sigma", 9, 1);
-    print_cell(record, "folded_snr", 9, 1);
-    print_cell(record, "pb_s", 11, 1);
-    print_cell(record, "a1_lts", 11, 5);
-    print_cell(record, "dm", 9, 2);
-    const char *target = json_object_get_string_member(record, "target");
-    const char *suspect = json_object_get_string_member(record, "suspect");
-    g_print("  %-10s%s%s%s\n", json_object_get_string_member(record, "orbit"),
-            target ? target : "-", suspect ? "  may be " : "", suspect ? suspect : "");
-  }
-  g_print("%u detection%s in %s\n", count, count == 1 ? "" : "s", path);
-}
 
 static bool run_job(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
   if (settings->at[SINO_SET_PLAN].value != 0)
@@ -47,12 +12,8 @@ static bool run_job(SinoJobKind kind, const SinoOptions *settings, SinoError *er
   SinoRun run = {.kind = kind, .settings = settings};
   if (!sino_run(&run, error))
     return false;
-  const char *folder = settings->at[SINO_SET_OUT].text;
-  g_autofree char *volume = g_build_filename(folder, "volume.tif", NULL);
-  if (run.began && kind == SINO_JOB_PULSAR)
-    print_detections(folder);
-  else if (run.began && g_file_test(volume, G_FILE_TEST_EXISTS))
-    g_print("The volume is in %s\n", volume);
+  if (run.began)
+    sino_print_results(kind, settings);
   return true;
 }
 

@@ -8,7 +8,6 @@
 #include <math.h>
 
 /* A dark with more of the flat's level than this had light on it. */
-#define DOUBTFUL_DARK 0.5
 
 SinoContents *sino_contents_new(const char *name) {
   SinoContents *contents = g_new(SinoContents, 1);
@@ -175,16 +174,7 @@ static bool take_references(SinoContents *contents, SinoFrameKind kind, const ch
   return true;
 }
 
-static double first_level(const SinoContents *contents, SinoFrameKind kind) {
-  for (size_t i = 0; i < contents->frames->len; i++) {
-    const SinoStoredFrame *frame = frame_at(contents, i);
-    if (frame->kind == kind)
-      return sino_stack_row_mean(frame->stack, frame->index, frame->stack->rows / 2);
-  }
-  return NAN;
-}
-
-static bool check_references(SinoContents *contents, GPtrArray *warnings, SinoError *error) {
+static bool check_references(SinoContents *contents, SinoError *error) {
   SinoCtStream *ct = &contents->stream.ct;
   size_t rows = (size_t)ct->scanner.rows, columns = (size_t)ct->scanner.columns;
   for (size_t i = 0; i < contents->frames->len; i++) {
@@ -197,13 +187,6 @@ static bool check_references(SinoContents *contents, GPtrArray *warnings, SinoEr
   ct->pixel_type = contents->fits_u16 ? SINO_PIXEL_U16 : SINO_PIXEL_F32;
   ct->flats = sino_contents_count(contents, SINO_FRAME_FLAT);
   ct->darks = sino_contents_count(contents, SINO_FRAME_DARK);
-  double dark = first_level(contents, SINO_FRAME_DARK),
-         flat = ct->flats ? first_level(contents, SINO_FRAME_FLAT) : ct->flat_counts;
-  if (flat > 0 && dark > DOUBTFUL_DARK * flat)
-    sino_warn(warnings,
-              "%s: the darks are not dark: they have %.5g counts, and the flats %.5g. Give others "
-              "with --dark.",
-              contents->stream.name, dark, flat);
   return true;
 }
 
@@ -228,5 +211,5 @@ bool sino_contents_set_references(SinoContents *contents, const SinoOptions *set
     ct->flat_counts = is_level ? counts : 0;
   return (!flat || is_level || take_references(contents, SINO_FRAME_FLAT, flat, warnings, error)) &&
          (!dark || take_references(contents, SINO_FRAME_DARK, dark, warnings, error)) &&
-         check_references(contents, warnings, error);
+         check_references(contents, error);
 }

@@ -55,15 +55,3 @@ bool sino_stack_is_blank(SinoStack *stack, size_t index, bool *blank, SinoError 
   free(frame);
   return ok;
 }
-
-double sino_stack_row_mean(SinoStack *stack, size_t index, size_t row) {
-  g_autofree float *values = g_new(float, stack->columns);
-  SinoError ignored = {0};
-  if (!stack->read(stack, (SinoStackPart){index, 1, row, 1, SINO_PIXEL_F32}, values, &ignored))
-    return NAN;
-  double sum = 0, count = 0;
-  for (size_t i = 0; i < stack->columns; i++)
-    if (isfinite(values[i]))
-      sum += values[i], count++;
-  return count > 0 ? sum / count : NAN;
-}

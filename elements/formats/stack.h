@@ -42,6 +42,3 @@ void sino_pixels_convert(const void *from, SinoStoredType stored, size_t count, 
 
 /* Whether a whole frame has nothing but zeros and values that are not finite. */
 bool sino_stack_is_blank(SinoStack *stack, size_t index, bool *blank, SinoError *error);
-
-/* The mean of the finite pixels in one row, or NaN. */
-double sino_stack_row_mean(SinoStack *stack, size_t index, size_t row);

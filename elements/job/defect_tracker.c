@@ -30,14 +30,6 @@ static void free_standing(gpointer data) {
   g_free(entry);
 }
 
-static void free_report(gpointer data) {
-  SinoReport *report = data;
-  g_bytes_unref(report->picture);
-  g_free(report->json);
-  g_free(report->id);
-  g_free(report);
-}
-
 SinoDefectTracker *sino_defect_tracker_new(const SinoObservation *observation,
                                            SinoDefectPainter paint, void *user) {
   SinoDefectTracker *tracker = g_new(SinoDefectTracker, 1);
@@ -240,7 +232,7 @@ static int by_sigma(gconstpointer a, gconstpointer b) {
 
 GPtrArray *sino_defect_tracker_update(SinoDefectTracker *tracker, const SinoInspection *inspection,
                                       SinoError *error) {
-  g_autoptr(GPtrArray) reports = g_ptr_array_new_with_free_func(free_report);
+  g_autoptr(GPtrArray) reports = sino_reports_new();
   for (size_t rank = 0; rank < inspection->findings.count; rank++)
     if (!follow(tracker, inspection, rank, reports, error))
       return NULL;

@@ -7,7 +7,8 @@
 #pragma once
 
 #include "ct/detect.h"
-#include "job/tracker.h"
+#include "job/job.h"
+#include "job/report.h"
 
 /* Beyond this many, those that were seen longest ago are forgotten. */
 enum { SINO_MAX_STANDING_DEFECTS = 2 * SINO_MAX_DEFECTS };

@@ -25,15 +25,6 @@ static void clear_standing(gpointer data) {
   json_object_unref(((Standing *)data)->record);
 }
 
-static void free_report(gpointer data) {
-  SinoReport *report = data;
-  g_free(report->id);
-  g_free(report->json);
-  g_clear_pointer(&report->picture, g_bytes_unref);
-  g_clear_pointer(&report->par, g_bytes_unref);
-  g_free(report);
-}
-
 SinoTracker *sino_tracker_new(const SinoObservation *observation, const char *site,
                               const char *known, GPtrArray *warnings, SinoError *error) {
   SinoSite place = {{0}};
@@ -241,7 +232,7 @@ static int by_rank(gconstpointer a, gconstpointer b) {
 
 GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samples,
                                const SinoPulsar *pulsars, size_t count) {
-  GPtrArray *reports = g_ptr_array_new_with_free_func(free_report);
+  GPtrArray *reports = sino_reports_new();
   double tsamp_s = tracker->observation->plan.pulsar.ladder->tsamp_s,
          span_s = (double)samples * tsamp_s;
   for (const SinoPulsar *pulsar = pulsars; pulsar < pulsars + count; pulsar++) {

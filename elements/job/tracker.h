@@ -5,15 +5,9 @@
 #pragma once
 
 #include "job/job.h"
+#include "job/report.h"
 #include "job/site.h"
 #include "pulsar/sift.h"
-
-/* A change to one detection. */
-typedef struct {
-  char *id, *json; /* text, since json-glib's objects cannot be shared among threads */
-  GBytes *picture; /* a PNG; NULL when retracted */
-  GBytes *par;     /* its ephemeris; NULL when retracted */
-} SinoReport;
 
 typedef struct SinoTracker SinoTracker;
 

@@ -90,11 +90,7 @@ SINO_INLINE float sino_center_clamp(float value, float low, float high) {
 }
 
 SINO_INLINE float sino_center_pixel(const SinoCenterTask *task, const SinoHalf *frame, size_t at) {
-#ifdef __CUDA_ARCH__
-  float value = __half2float(__ushort_as_half(frame[at]));
-#else
-  float value = sino_half_to_float(frame[at]);
-#endif
+  float value = sino_half_value(frame[at]);
   return task->offsets ? value - task->offsets[at] : value;
 }
 

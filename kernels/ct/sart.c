@@ -8,9 +8,6 @@
 
 #include <stdlib.h>
 
-/* The regulariser's weight, over the noise that one pass brings into a voxel. */
-#define TV_PER_NOISE (getenv("K") ? atof(getenv("K")) : 0.3)
-
 /* A grid that spans this share of what the detector sees is taken to hold the object. */
 #define ENOUGH_OF_FIELD 0.87
 
@@ -200,10 +197,11 @@ static bool pass(SinoSart *sart, const SinoViews *views, const SinoSubsets *subs
   }
   if (!take_squares(sart, views->count, squares, error))
     return false;
+  /* The regulariser's weight is the noise that one pass brings into a voxel. */
   double ray_noise = sqrt(squares[0] / (count * (double)sino_sampling_pixels(views->sampling)));
   double voxel_noise = ray_noise * (double)subsets->count / sqrt(count);
-  return sino_regulariser_run(sart->regulariser, sart->volume,
-                              (float)(tv_weight * TV_PER_NOISE * voxel_noise), TV_STEPS, error);
+  return sino_regulariser_run(sart->regulariser, sart->volume, (float)(tv_weight * voxel_noise),
+                              TV_STEPS, error);
 }
 
 static bool solve(SinoSart *sart, const SinoViews *views, const SinoSartSettings *settings,

@@ -11,11 +11,11 @@ static SinoGrid default_grid(const SinoPhantomScan *scan) {
     double z = scanner->kind == SINO_BEAM_PARALLEL ? 0 : pose.source.z;
     low = fmin(low, z), high = fmax(high, z);
   }
-  if (scanner->kind != SINO_BEAM_HELICAL)
-    return (SinoGrid){scanner->columns, scanner->rows, voxel,
-                      (low + high) / 2 - scanner->center_row * voxel};
-  int slices = (int)fmin(fmax(round((high - low) / voxel), 1), 1e9);
-  return (SinoGrid){scanner->columns, slices, voxel, (low + high - (slices - 1) * voxel) / 2};
+  double middle_z = (low + high) / 2 + (0.5 * (scanner->rows - 1) - scanner->center_row) * voxel;
+  int slices = scanner->kind == SINO_BEAM_HELICAL
+                   ? (int)fmin(fmax(round((high - low) / voxel), 1), 1e9)
+                   : scanner->rows;
+  return (SinoGrid){scanner->columns, slices, voxel, middle_z - 0.5 * (slices - 1) * voxel};
 }
 
 /* A full turn sees as far as the detector's wider side. */

@@ -172,7 +172,7 @@ def test_each_example_runs(path):
     sinoflow("run", path, "--out", "out", "--publish", "tcp://127.0.0.1:*")
     counts = summary()["counts"]
     assert counts["windows"] > 0
-    assert counts.get("detections", 1) == 1
+    assert counts["detections"] == (summary()["job"] == "pulsar")
 
 
 def test_the_demo_agrees_with_its_truth_and_leaves_pictures(backend):

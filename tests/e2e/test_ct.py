@@ -30,6 +30,9 @@ def check_discs(volume, unit=1):
 
 
 def test_the_tooth_matches_astra(data, backend):
+    sinoflow(f"ct --out out --backend {backend}", data / "ct/tooth.h5")
+    print(f"the centre is found at {summary()['center']:.2f}")
+    assert summary()["center"] == pytest.approx(296, abs=0.5)
     sinoflow(f"ct --center 296 --out out --backend {backend}", data / "ct/tooth.h5")
     volume, astra = tifffile.imread("out/volume.tif"), tifffile.imread(data / "ct/tooth_astra.tif")
     assert (volume.shape, volume.dtype) == ((2, 640, 640), np.float32)
@@ -63,12 +66,12 @@ def test_an_asymmetric_phantom_has_the_right_values(backend, rows, method):
 
 
 def test_sizes_set_the_unit_and_the_grid(backend):
-    write_scan("in.h5", HALF_TURN)
+    write_scan("in.h5", HALF_TURN, 9)
     volume = reconstruct(f"--pixel 0.02 --size 91 --backend {backend}")
-    assert volume.shape == (2, 91, 91)
+    assert volume.shape == (9, 91, 91)
     check_discs(volume, unit=50)
     coarse = reconstruct(f"--pixel 0.02 --voxel 0.06 --size 31 --backend {backend}")
-    assert coarse == pytest.approx(volume[:, ::3, ::3], abs=0.02)
+    assert coarse == pytest.approx(volume[1::3, ::3, ::3], abs=0.02)
 
 
 @pytest.mark.parametrize("hop", ["", "--hop 37"])

@@ -160,7 +160,8 @@ def test_flats_and_darks_come_from_any_format_and_are_checked():
     reconstruct("in.tif --angle-step 2 --flat open --dark shut.tif")
     assert summary()["input"]["darks"] == 3
     reconstruct("in.tif --angle-step 2 --flat in.nxs --dark in.nxs")
-    assert "not dark" in sinoflow("info in.tif --flat open --dark open").stderr
+    lit = sinoflow("ct in.tif --angle-step 2 --flat open --dark open --out lit", status=2)
+    assert "darks are about as bright" in lit.stderr
     tifffile.imwrite("small.tif", np.ones((5, 6), "u2"))
     refused("info in.tif --flat small.tif", naming="5 x 6")
 

@@ -64,7 +64,7 @@ def test_no_bulk_data_return_to_the_host_in_a_search(backend, filterbank_bytes):
 
 def test_only_the_volume_returns_to_the_host_in_a_reconstruction(backend):
     write_scan("in.h5", np.arange(900) * 0.2, rows=70)
-    sinoflow(f"ct in.h5 --out out --backend {backend}")
+    sinoflow(f"ct in.h5 --center 47.3 --out out --backend {backend}")
     device = summary()["device"]
     assert device["downloaded_buffers"] == 2  # its two slabs
     volume_bytes = 70 * 100 * 100 * 4 if backend == "cuda" else 0
@@ -88,10 +88,10 @@ def test_an_element_that_reads_on_the_host_is_served_and_counted(backend, filter
 @pytest.mark.parametrize(
     ("caps", "frame_bytes"),
     [
-        ("video/x-raw", 720 * 768 * 4),
+        ("video/x-raw", 1280 * 800 * 4),
         ("video/x-raw,format=GRAY8,width=320,height=240", 320 * 240),
-        ("video/x-raw,format=I420,framerate=25/1", 720 * 768 * 3 // 2),
-        ("videoconvert ! video/x-raw,format=GRAY16_LE", 720 * 768 * 2),
+        ("video/x-raw,format=I420,framerate=25/1", 1280 * 800 * 3 // 2),
+        ("videoconvert ! video/x-raw,format=GRAY16_LE", 1280 * 800 * 2),
     ],
 )
 def test_the_preview_takes_the_format_that_a_sink_wants(backend, caps, frame_bytes):
@@ -147,8 +147,8 @@ def test_twin_elements_that_disagree_are_refused():
     write_scan("in.h5", np.arange(180.0))
     done = launch(
         "sinoctsrc input=in.h5 ! sinocorrect ! sinowindow ! tee name=t "
-        "t. ! queue ! sinoreconstruct center=40 ! sinofilesink out=a "
-        "t. ! queue ! sinoreconstruct center=50 ! sinofilesink out=b",
+        "t. ! queue ! sinoreconstruct size=40 ! sinofilesink out=a "
+        "t. ! queue ! sinoreconstruct size=50 ! sinofilesink out=b",
         status=1,
     )
-    assert "two sinoreconstruct elements differ in center" in done.stderr
+    assert "two sinoreconstruct elements differ in size" in done.stderr

@@ -202,7 +202,7 @@ def test_a_void_appears_or_grows(over):
         ("--geometry parallel --source-axis 9", "--source-axis"),
         ("--source-axis 9 --source-detector 8", "less than"),
         ("--arc 90 --angle-step 1", "--arc"),
-        ("--vectors five.txt", "twelve"),
+        ("--vectors five.txt", "five.txt:1"),
         ("--vectors five.txt --shuffle", "--shuffle"),
         ("--vectors zeros.txt", "view 0"),
         ("--angles absent.txt", "absent.txt"),

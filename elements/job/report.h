@@ -1,0 +1,13 @@
+/* A change to one detection. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+  char *id, *json; /* text, since json-glib's objects cannot be shared among threads */
+  GBytes *picture; /* a PNG; NULL when retracted */
+  GBytes *par;     /* a pulsar's ephemeris; NULL when retracted */
+} SinoReport;
+
+/* An empty array, which frees the reports that are put in it. */
+GPtrArray *sino_reports_new(void);

@@ -205,9 +205,10 @@ bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream 
     views->scanner.center = sino_sampling_middle(views->sampling);
   if (!choose_grid(&ct->fine_grid, settings, views, stream->ct.has_size, error))
     return false;
-  ct->fbp = (SinoFbpSettings){(SinoFilterWindow)settings->at[SINO_SET_FILTER].value, plan->window,
-                              plan->budget_bytes / 16};
   needs.previews = sino_ct_previews(settings) || stream->ct.is_live || plan->hop < plan->window;
+  /* A preview brings three more reconstructions, and each has its own scratch. */
+  ct->fbp = (SinoFbpSettings){(SinoFilterWindow)settings->at[SINO_SET_FILTER].value, plan->window,
+                              plan->budget_bytes / (needs.previews ? 48 : 16)};
   sino_fit_ct(plan, &needs);
   if (ct->window_bin > 1)
     sino_warn(

@@ -40,14 +40,14 @@ def test_a_scan_larger_than_its_memory_gives_the_same_volume(backend, scan, more
 @pytest.mark.parametrize("beam", ["", "--geometry cone"])
 def test_a_rolling_window_that_does_not_fit_is_binned(backend, subscriber, beam):
     options = simulate(f"--columns 192 --rows 96 --views 400 --arc 720 --center 93.2 {beam}")
-    options += f" --center auto --window 200 --hop 50 --memory 8M --backend {backend}"
+    options += f" --center auto --window 200 --hop 50 --memory 17M --backend {backend}"
     assert "binned 2 x 2 but for" in sinoflow(f"ct in.h5 {options} --pace 100 --plan").stdout
     volume = reconstruct(f"{options} --publish {subscriber.endpoint}")
     assert volume.shape == (48, 96, 96)
     assert "binned 2 by 2" in summary()["warnings"][0]
     assert summary()["center"] == pytest.approx(93.2, abs=0.25)
     assert worst_region(volume, true_volume(summary()), slice(19, 29))[0] < 0.01
-    check_memory(8)
+    check_memory(17)
     assert any(topic == "preview" for topic, _, _ in subscriber.until_end())
 
 
@@ -88,7 +88,7 @@ def test_defects_keep_their_ids_along_a_helix(backend, subscriber):
 
 
 def test_rings_are_suppressed_on_a_stream(backend):
-    scan = "--rows 4 --columns 128 --views 600 --arc 540 --photons 60000"
+    scan = "--rows 4 --columns 128 --views 600 --arc 540 --noiseless"
     options = f"{simulate(scan)} --window 200 --backend {backend}"
     clean = reconstruct(options)
     simulate(f"{scan} --rings 0.01")

@@ -88,7 +88,7 @@ def test_defects_keep_their_ids_along_a_helix(backend, subscriber):
 
 
 def test_rings_are_suppressed_on_a_stream(backend):
-    scan = "--rows 4 --columns 128 --views 600 --arc 540 --noiseless"
+    scan = "--rows 4 --columns 384 --views 600 --arc 540 --noiseless"
     options = f"{simulate(scan)} --window 200 --backend {backend}"
     clean = reconstruct(options)
     simulate(f"{scan} --rings 0.01")

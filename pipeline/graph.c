@@ -6,7 +6,7 @@
 
 /* Queues are bounded by buffers alone: a window's buffer is tiny, and holds a great deal. */
 #define QUEUE "queue max-size-bytes=0 max-size-time=0 max-size-buffers="
-/* For pictures, of which only the newest matters. */
+/* For pictures and live volumes, of which only the newest matters. */
 #define NEWEST QUEUE "1 leaky=downstream"
 
 GstPlugin *sino_load_plugin(SinoError *error) {
@@ -85,11 +85,14 @@ static char *describe_ct(const SinoOptions *settings) {
   bool publish = settings->at[SINO_SET_PUBLISH].given,
        display = settings->at[SINO_SET_DISPLAY].value != 0;
   g_autofree char *source = describe_ct_source(settings), *camera = describe_camera(settings);
+  bool is_live = camera || settings->at[SINO_SET_FOLLOW].value != 0;
+  bool skips_volumes = is_live && !settings->at[SINO_SET_SAVE_EVERY].given;
   GString *text = g_string_new(NULL);
   g_string_printf(text,
                   "%s ! " QUEUE "%d ! sinocorrect ! sinowindow ! tee name=views "
-                  "views. ! " QUEUE "1 ! sinoreconstruct ! sinodetect ! %s",
-                  source, SINO_QUEUED_BLOCKS, result_sinks(settings));
+                  "views. ! %s ! sinoreconstruct ! sinodetect ! %s",
+                  source, SINO_QUEUED_BLOCKS, skips_volumes ? NEWEST : QUEUE "1",
+                  result_sinks(settings));
   if (camera || sino_ct_previews(settings))
     g_string_append(text, " views. ! " QUEUE "1 ! sinopreview ! tee name=video video. ! " NEWEST
                           " ! sinofilesink");

@@ -122,6 +122,7 @@ const SinoStageType sino_preview_type = {
     .info = {"sinopreview", "CT preview", "Filter/Converter/Video",
              "Shows three slices of each window as video", SINO_CAPS_PROJECTIONS, VIDEO_CAPS,
              SINO_OF_PREVIEW, sizeof(State)},
+    .is_urgent = true,
     .begin = begin,
     .process = process,
     .end = end,

@@ -46,12 +46,15 @@ static size_t front_bytes(const SinoPlan *plan, const SinoCtNeeds *needs, SinoSa
          2 * plan->block * sino_sampling_pixels(tallest) * sizeof(SinoHalf);
 }
 
-/* While the consumers hold one window, a second waits for them and a third is filling. */
-static size_t window_bytes(const SinoPlan *plan, SinoSampling tallest, size_t views) {
+/* While the consumers hold one window, a second waits for them and a third is filling. One that
+ * skips hops may still hold a window which the stream has left behind. */
+static size_t window_bytes(const SinoPlan *plan, const SinoCtNeeds *needs, SinoSampling tallest,
+                           size_t views) {
   const SinoCtPlan *ct = &plan->ct;
   size_t pixels = sino_sampling_pixels(sino_sampling_binned(tallest, ct->window_bin)) +
                   (size_t)ct->band_rows * (size_t)tallest.columns;
-  return (views + (ct->rolls ? 2 * plan->hop : 0) + 2 * plan->block) * pixels * sizeof(SinoHalf);
+  size_t spare = ct->rolls ? 2 * plan->hop + (needs->skips_volumes ? views : 0) : 0;
+  return (views + spare + 2 * plan->block) * pixels * sizeof(SinoHalf);
 }
 
 static size_t rings_bytes(const SinoCtNeeds *needs, const SinoViews *views) {
@@ -119,8 +122,9 @@ static void measure(SinoPlan *plan, const SinoCtNeeds *needs) {
   size_t fitting = MIN(BLOCK_PIXELS, plan->budget_bytes / 512) / raw_pixels;
   plan->block = stream->is_live ? 1 : CLAMP(fitting, 1, MIN(plan->hop, MOST_BLOCK_VIEWS));
   plan->block_bytes = plan->block * raw_pixels * sino_pixel_bytes(stream->pixel_type);
-  plan->memory_bytes = front_bytes(plan, needs, tallest) + window_bytes(plan, tallest, most_views) +
-                       most_bytes + detect_bytes(plan, needs);
+  plan->memory_bytes = front_bytes(plan, needs, tallest) +
+                       window_bytes(plan, needs, tallest, most_views) + most_bytes +
+                       detect_bytes(plan, needs);
 }
 
 /* SART solves for all of a pass's slices at once. */

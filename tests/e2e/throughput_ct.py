@@ -2,7 +2,7 @@
 
     python3 tests/e2e/throughput_ct.py [FOLDER]
 
-It is a benchmark, not a test. No hop is skipped. The rate is that of the frames which a long run
+It is a benchmark, not a test. Every hop is previewed. The rate is that of the frames which a long run
 has beyond a short one, so it is of a full window. FOLDER keeps the last pictures.
 """
 
@@ -12,15 +12,16 @@ import tempfile
 from running import launch, summary
 
 QUEUE = "queue max-size-bytes=0 max-size-time=0 max-size-buffers"
+NEWEST = f"{QUEUE}=1 leaky=downstream"
 SHORT, LONG = 4000, 16000
 
 
 def run(frames, cone, with_volume, folder):
-    volume = f"views. ! {QUEUE}=1 ! sinoreconstruct ! fakesink async=false" if with_volume else ""
+    volume = f"views. ! {NEWEST} ! sinoreconstruct ! fakesink async=false" if with_volume else ""
     launch(
         f"sinophantomsrc frames={frames} cone={cone} memory=4G ! {QUEUE}=4 ! sinocorrect "
         f"! sinowindow window=1800 hop=200 ! tee name=views {volume} "
-        f"views. ! {QUEUE}=1 ! sinopreview ! {QUEUE}=1 leaky=downstream "
+        f"views. ! {QUEUE}=1 ! sinopreview ! {NEWEST} "
         f"! sinofilesink out={folder} overwrite=true"
     )
     return summary(folder)
@@ -36,7 +37,9 @@ def main(folder):
         rate = (LONG - SHORT) / (long["seconds"]["total"] - short["seconds"]["total"])
         peaks = (f"{each['device']['peak_bytes'] / 2**30:.2f}" for each in (short, long))
         print(f"{name}: {rate:.0f} frames a second, binned by {long['settings']['window_bin']}")
-        print(f"  buffers: {' and '.join(peaks)} GiB; seconds: {long['seconds']}", flush=True)
+        print(
+            f"  buffers: {' and '.join(peaks)} GiB; {long['counts']['windows']} volumes", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -94,8 +94,9 @@ static char *describe_ct(const SinoOptions *settings) {
                   source, SINO_QUEUED_BLOCKS, skips_volumes ? NEWEST : QUEUE "1",
                   result_sinks(settings));
   if (camera || sino_ct_previews(settings))
-    g_string_append(text, " views. ! " QUEUE "1 ! sinopreview ! tee name=video video. ! " NEWEST
-                          " ! sinofilesink");
+    g_string_append_printf(
+        text, " views. ! %s ! sinopreview ! tee name=video video. ! " NEWEST " ! sinofilesink",
+        is_live ? NEWEST : QUEUE "1");
   if (publish)
     g_string_append(text, " video. ! " QUEUE "1 ! sinozmqsink");
   if (display)

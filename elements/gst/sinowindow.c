@@ -6,6 +6,7 @@
 #include "ct/shrink.h"
 #include "formats/picture_ct.h"
 #include "gst/elements.h"
+#include "gst/ration.h"
 #include "gst/rolling.h"
 #include "gst/viewer.h"
 
@@ -13,6 +14,7 @@
 
 typedef struct {
   SinoRolling rolling;
+  SinoRation *ration;
   SinoViewer viewer;
   size_t pass;
   SinoCenter found;
@@ -154,12 +156,20 @@ static bool begin_pass(SinoStage *stage, size_t pass, SinoError *error) {
   return true;
 }
 
+static bool begin(SinoStage *stage, SinoError *error) {
+  (void)error;
+  ((State *)stage->state)->ration = sino_ration_new(stage->plan->ct.held_views);
+  return true;
+}
+
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   if (tag->pass != state->pass && !begin_pass(stage, tag->pass, error))
     return false;
   g_autoptr(GstBuffer) block = stage->plan->ct.window_bin > 1 ? bin_block(stage, buffer, tag, error)
                                                               : gst_buffer_ref(buffer);
+  if (block && stage->plan->ct.rolls)
+    sino_ration_take(state->ration, block, tag->count);
   return block && sino_rolling_add(&state->rolling, stage, block, give_window, error);
 }
 
@@ -167,6 +177,7 @@ static void end(SinoStage *stage) {
   State *state = stage->state;
   sino_rolling_clear(&state->rolling);
   sino_viewer_clear(&state->viewer, stage);
+  sino_ration_unref(state->ration);
 }
 
 const SinoStageType sino_window_type = {
@@ -175,6 +186,7 @@ const SinoStageType sino_window_type = {
              SINO_CAPS_ATTENUATION, SINO_CAPS_PROJECTIONS, SINO_OF_WINDOW, sizeof(State)},
     .holds_window = true,
     .is_urgent = true,
+    .begin = begin,
     .process = process,
     .drain = drain,
     .end = end};

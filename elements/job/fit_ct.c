@@ -46,15 +46,17 @@ static size_t front_bytes(const SinoPlan *plan, const SinoCtNeeds *needs, SinoSa
          2 * plan->block * sino_sampling_pixels(tallest) * sizeof(SinoHalf);
 }
 
-/* While the consumers hold one window, a second waits for them and a third is filling. One that
- * skips hops may still hold a window which the stream has left behind. */
-static size_t window_bytes(const SinoPlan *plan, const SinoCtNeeds *needs, SinoSampling tallest,
-                           size_t views) {
-  const SinoCtPlan *ct = &plan->ct;
+/* While the consumers hold one window, a second waits for them and a third is filling. Live, they
+ * skip hops, and may still hold a window which the stream has left behind. */
+static size_t held_views(const SinoPlan *plan, const SinoCtNeeds *needs, size_t views) {
+  size_t spare = plan->ct.rolls ? 2 * plan->hop + (needs->stream->ct.is_live ? views : 0) : 0;
+  return views + spare + 2 * plan->block;
+}
+
+static size_t window_bytes(const SinoCtPlan *ct, SinoSampling tallest) {
   size_t pixels = sino_sampling_pixels(sino_sampling_binned(tallest, ct->window_bin)) +
                   (size_t)ct->band_rows * (size_t)tallest.columns;
-  size_t spare = ct->rolls ? 2 * plan->hop + (needs->skips_volumes ? views : 0) : 0;
-  return (views + spare + 2 * plan->block) * pixels * sizeof(SinoHalf);
+  return ct->held_views * pixels * sizeof(SinoHalf);
 }
 
 static size_t rings_bytes(const SinoCtNeeds *needs, const SinoViews *views) {
@@ -122,8 +124,8 @@ static void measure(SinoPlan *plan, const SinoCtNeeds *needs) {
   size_t fitting = MIN(BLOCK_PIXELS, plan->budget_bytes / 512) / raw_pixels;
   plan->block = stream->is_live ? 1 : CLAMP(fitting, 1, MIN(plan->hop, MOST_BLOCK_VIEWS));
   plan->block_bytes = plan->block * raw_pixels * sino_pixel_bytes(stream->pixel_type);
-  plan->memory_bytes = front_bytes(plan, needs, tallest) +
-                       window_bytes(plan, needs, tallest, most_views) + most_bytes +
+  ct->held_views = held_views(plan, needs, most_views);
+  plan->memory_bytes = front_bytes(plan, needs, tallest) + window_bytes(ct, tallest) + most_bytes +
                        detect_bytes(plan, needs);
 }
 

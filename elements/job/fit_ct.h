@@ -8,7 +8,7 @@ typedef struct {
   SinoViews views; /* of the first window, with no frames, and with a guess for an unknown centre */
   SinoBackend backend;
   unsigned defect_kinds;
-  bool finds_rings, previews, skips_volumes;
+  bool finds_rings, previews;
 } SinoCtNeeds;
 
 /* Completes a plan that has its window, its fine grid and its methods. A whole file that does not

@@ -206,7 +206,7 @@ bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream 
   if (!choose_grid(&ct->fine_grid, settings, views, stream->ct.has_size, error))
     return false;
   needs.previews = sino_ct_previews(settings) || stream->ct.is_live || plan->hop < plan->window;
-  needs.skips_volumes = stream->ct.is_live && !settings->at[SINO_SET_SAVE_EVERY].given;
+
   /* A preview brings three more reconstructions, and each has its own scratch. */
   ct->fbp = (SinoFbpSettings){(SinoFilterWindow)settings->at[SINO_SET_FILTER].value, plan->window,
                               plan->budget_bytes / (needs.previews ? 48 : 16)};

@@ -24,6 +24,7 @@ typedef struct {
   double paganin_pixels; /* the phase filter's length in sinocorrect's pixels, or 0 */
   int window_bin;        /* by which sinowindow bins what does not fit */
   int band_rows;         /* that it then keeps whole, for the previewed slice */
+  size_t held_views;     /* the most that all windows may keep alive */
   int slab_slices;
   int detect_bin; /* voxels along each side that sinodetect takes as one; 0 without it */
   SinoFbpSettings fbp;

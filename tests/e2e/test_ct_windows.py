@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from phantoms import distance, reconstruct, simulate, true_volume, truth, worst_region
 from recordings import CENTER, attenuation, write_scan
-from running import detections, sinoflow, summary
+from running import detections, launch, sinoflow, summary
 
 
 def check_memory(megabytes):
@@ -73,9 +73,8 @@ def test_defects_keep_their_ids_along_a_helix(backend, subscriber):
     options = simulate(
         "--pitch 0.8 --rows 16 --columns 64 --views 720 --arc 2160 --voids 4 --defect-size 4:7"
     )
-    reconstruct(
-        f"{options} --window 360 --hop 60 --detect void --publish {subscriber.endpoint} --backend {backend}"
-    )
+    options += f" --window 360 --hop 60 --detect void --backend {backend}"
+    reconstruct(f"{options} --publish {subscriber.endpoint}")
     grid, ids = truth()["grid"], {}
     heights = [grid["first_z"] + grid["voxel"] * void["voxel"][0] for void in truth()["defects"]]
     for topic, body, _ in subscriber.until_end():
@@ -117,3 +116,15 @@ def test_paganin_undoes_the_fringes_of_a_single_material(backend):
     assert (
         distance(reconstruct(f"{options} --paganin 200 --energy 20 --distance 10"), wanted) < 0.03
     )
+
+
+@pytest.mark.launch
+def test_long_queues_cannot_take_more_memory_than_was_planned(backend):
+    simulate("--rows 32 --columns 64 --views 3000 --arc 5400")
+    launch(
+        f"sinoctsrc input=in.h5 backend={backend} memory=12M ! sinocorrect "
+        "! sinowindow window=100 hop=50 ! queue max-size-time=0 ! identity sleep-time=10000 "
+        "! sinoreconstruct ! sinofilesink out=out"
+    )
+    assert summary()["counts"]["windows"] == 59
+    check_memory(12)

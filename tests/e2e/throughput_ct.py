@@ -2,8 +2,9 @@
 
     python3 tests/e2e/throughput_ct.py [FOLDER]
 
-It is a benchmark, not a test. Every hop is previewed. The rate is that of the frames which a long run
-has beyond a short one, so it is of a full window. FOLDER keeps the last pictures.
+It is a benchmark, not a test. The rate is that of the frames which a long run has beyond a short
+one, so it is of a full window. FOLDER keeps the last pictures. Every hop is previewed, but for the
+last case: that is the command's live graph, which also makes volumes, and skips hops to keep up.
 """
 
 import sys
@@ -13,7 +14,7 @@ from running import launch, summary
 
 QUEUE = "queue max-size-bytes=0 max-size-time=0 max-size-buffers"
 NEWEST = f"{QUEUE}=1 leaky=downstream"
-SHORT, LONG = 4000, 16000
+SHORT, LONG = 4000, 12000
 
 
 def run(frames, cone, with_volume, folder):
@@ -21,7 +22,7 @@ def run(frames, cone, with_volume, folder):
     launch(
         f"sinophantomsrc frames={frames} cone={cone} memory=4G ! {QUEUE}=4 ! sinocorrect "
         f"! sinowindow window=1800 hop=200 ! tee name=views {volume} "
-        f"views. ! {QUEUE}=1 ! sinopreview ! {NEWEST} "
+        f"views. ! {NEWEST if with_volume else QUEUE + '=1'} ! sinopreview ! {NEWEST} "
         f"! sinofilesink out={folder} overwrite=true"
     )
     return summary(folder)

@@ -51,6 +51,22 @@ static __device__ float value_at(cudaTextureObject_t texture, SinoSpot spot, int
   return tex2DLayered<float>(texture, spot.column + 0.5f, spot.row + 0.5f, layer);
 }
 
+/* On an upright detector, a run's voxels share their column and their weight. */
+template <int RUN>
+static __device__ void add_upright(const SinoConeTask &task, cudaTextureObject_t texture,
+                                   const SinoSight &sight, int view, const Voxels<RUN> &voxels,
+                                   float *sums) {
+  SinoSpot spot = sino_spot(&task, &sight, false, voxels.x, voxels.y, 0);
+  float scale = sino_reciprocal(fmaxf(sino_sight_row(sight.depth, voxels.x, voxels.y, 0), 1e-3f)),
+        weight = sight.weight * spot.weight;
+  float row = sino_sight_row(sight.row, voxels.x, voxels.y, float(voxels.slice)) * scale;
+#pragma unroll
+  for (int z = 0; z < RUN; z++) {
+    spot.row = fminf(row + float(z) * sight.row[2] * scale, task.last_row);
+    sums[z] += weight * value_at(texture, spot, view);
+  }
+}
+
 template <int RUN, bool RELAXES>
 static __global__ void __launch_bounds__(THREADS)
     add_views(const __grid_constant__ SinoConeTask task, cudaTextureObject_t texture,
@@ -65,6 +81,10 @@ static __global__ void __launch_bounds__(THREADS)
     memcpy(&sight, __builtin_assume_aligned(task.sights + view, 16), sizeof sight);
     if (voxels.slice + RUN <= sight.first_slice || voxels.slice >= sight.end_slice)
       continue;
+    if (!RELAXES && RUN > 1 && sight.depth[2] == 0 && sight.column[2] == 0) {
+      add_upright<RUN>(task, texture, sight, view, voxels, sums);
+      continue;
+    }
 #pragma unroll
     for (int z = 0; z < RUN; z++) {
       SinoSpot spot =

@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-enum { MOST_SCRATCH_BYTES = 64 << 20, MOST_LAYERS = 128, FEW_ROWS = 8 };
+/* More layers at once would keep a GPU's threads too long from the kernels that take in views. */
+enum { MOST_SCRATCH_BYTES = 64 << 20, MOST_LAYERS = 48, FEW_ROWS = 8 };
 
 struct SinoFbp {
   SinoQueue *queue;

@@ -4,6 +4,7 @@
 #include "progress.h"
 
 #include <glib-unix.h>
+#include <gst/video/gstvideosink.h>
 
 enum {
   TICK_MS = 100,
@@ -73,8 +74,10 @@ static void on_error(Runner *runner, GstMessage *message) {
   }
   bool bad_input = g_error_matches(why, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS);
   if (runner->failure.status == SINO_OK)
-    sino_error_set(&runner->failure, bad_input ? SINO_ERROR_INPUT : SINO_ERROR_SYSTEM, "%s",
-                   why->message);
+    sino_error_set(
+        &runner->failure, bad_input ? SINO_ERROR_INPUT : SINO_ERROR_SYSTEM, "%s%s",
+        GST_IS_VIDEO_SINK(GST_MESSAGE_SRC(message)) ? "--display found no screen to use: " : "",
+        why->message);
   /* A source that cannot read ends its stream, and the rest of the graph still saves what it has.
    */
   if (why->domain != GST_RESOURCE_ERROR || !g_str_equal(GST_MESSAGE_SRC_NAME(message), "source"))

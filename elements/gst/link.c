@@ -200,3 +200,12 @@ void sino_link_warn(SinoLink *link, GPtrArray *warnings) {
   }
   g_ptr_array_set_size(warnings, 0);
 }
+
+void sino_link_warnf(SinoLink *link, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+  g_ptr_array_add(warnings, g_strdup_vprintf(format, arguments));
+  va_end(arguments);
+  sino_link_warn(link, warnings);
+}

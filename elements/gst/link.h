@@ -52,4 +52,6 @@ SinoJob *sino_message_job(GstMessage *message);
 /* Both post on the bus, and record in the job. Bad input has the code GST_RESOURCE_ERROR_SETTINGS.
  */
 void sino_link_fail(SinoLink *link, const SinoError *error);
-void sino_link_warn(SinoLink *link, GPtrArray *warnings); /* empties the array */
+void sino_link_warn(SinoLink *link, GPtrArray *warnings);
+void sino_link_warnf(SinoLink *link, const char *format, ...)
+    G_GNUC_PRINTF(2, 3); /* empties the array */

@@ -24,6 +24,7 @@ struct SinoScanFiles {
   char *path;
   SinoVolumeFile *volume;
   SinoPlanes *planes, *whole_planes; /* of the volume that is being written, and of the last */
+  int at[3];                         /* of those planes, in the fine grid */
   size_t next_slice;
 };
 
@@ -79,8 +80,10 @@ static bool begin_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *er
   g_autofree char *parent = g_path_get_dirname(files->path);
   if (g_mkdir_with_parents(parent, 0777) != 0)
     return sino_cannot_write(parent, error);
+  const SinoCtPlan *plan = &files->link->observation->plan.ct;
   int at[3];
-  sino_preview_places(files->link->job, &tag->grid, at);
+  sino_preview_places(files->link->job, &plan->fine_grid, files->at);
+  sino_ct_coarse_places(plan, files->at, at);
   files->planes = sino_planes_new(&tag->grid, at);
   files->volume = sino_volume_begin(files->path, files->format, &tag->grid,
                                     files->link->observation->stream.ct.has_size, error);
@@ -118,9 +121,21 @@ static bool write_slab(SinoScanFiles *files, const GstMapInfo *map, const SinoTa
   return files->next_slice < (size_t)tag->grid.slices || end_volume(files, tag, error);
 }
 
+/* Where sinopreview's frames come too, they show a binned window more finely than its volume. */
+static bool prefers_frames(const SinoScanFiles *files) {
+  return files->link->observation->plan.ct.band_rows && sino_folder_is_shared(files->folder);
+}
+
 /* It outranks those of earlier windows, and all frames, which show the first window filling. */
 static bool write_picture(SinoScanFiles *files, const SinoTag *tag, SinoError *error) {
+  const SinoCtPlan *plan = &files->link->observation->plan.ct;
+  if (prefers_frames(files))
+    return true;
+  g_autofree char *note = g_strdup_printf("binned %d × %d", plan->window_bin, plan->window_bin);
   SinoPreview preview = sino_planes_preview(files->whole_planes);
+  preview.grid = plan->fine_grid;
+  memcpy(preview.at, files->at, sizeof preview.at);
+  preview.note = plan->window_bin > 1 ? note : NULL;
   preview.center = tag->center;
   preview.first_view = tag->first;
   preview.views = tag->count;
@@ -204,7 +219,7 @@ bool sino_scan_files_take(SinoScanFiles *files, GstBuffer *buffer, GstCaps *caps
     take_detections(files, buffer, tag->reports);
   else if (tag->slices)
     take_slab(files, buffer, tag);
-  else if ((!tag->is_complete || !sino_folder_is_shared(files->folder)) &&
+  else if ((!tag->is_complete || !sino_folder_is_shared(files->folder) || prefers_frames(files)) &&
            gst_video_info_from_caps(&files->video, caps))
     gst_buffer_replace(&files->waiting[FRAME], buffer);
   return write_waiting(files, g_get_monotonic_time(), error);

@@ -94,8 +94,8 @@ static void click(SinoJob *job, const GstVideoInfo *video, double x, double y) {
   if (!observation)
     return;
   int at[3];
-  sino_preview_places(job, &observation->plan.ct.grid, at);
-  if (sino_preview_point(&observation->plan.ct.grid, x * SINO_PREVIEW_WIDTH / video->width,
+  sino_preview_places(job, &observation->plan.ct.fine_grid, at);
+  if (sino_preview_point(&observation->plan.ct.fine_grid, x * SINO_PREVIEW_WIDTH / video->width,
                          y * SINO_PREVIEW_HEIGHT / video->height, at))
     for (int i = 0; i < 3; i++)
       sino_job_set_live(job, (SinoSetting)(SINO_SET_SLICE + i), at[i]);

@@ -11,7 +11,7 @@ typedef struct {
   SinoFbp *fbp; /* one of these two */
   SinoSart *sart;
   double residual; /* the largest of a volume's slabs */
-  bool has_judged_reach;
+  bool has_judged_reach, has_told_gap;
 } State;
 
 static bool begin(SinoStage *stage, SinoError *error) {
@@ -23,6 +23,20 @@ static bool begin(SinoStage *stage, SinoError *error) {
   return state->fbp || state->sart;
 }
 
+/* A scan that is short as a whole has been warned of already. */
+static void warn_of_gap(SinoStage *stage, SinoGap gap) {
+  State *state = stage->state;
+  if (gap.width_rad == 0 || state->has_told_gap ||
+      stage->observation->stream.ct.angle_span_deg < 179)
+    return;
+  state->has_told_gap = true;
+  sino_link_warnf(
+      stage->link,
+      "a window has no views for %.3g degrees after %.4g. Slices may be streaked, and their "
+      "values off. --method sart copes better.",
+      gap.width_rad * 180 / SINO_PI, gap.start_rad * 180 / SINO_PI);
+}
+
 static bool filter_slab(SinoStage *stage, const SinoViews *views, const SinoGrid *grid,
                         const SinoCut *slab, SinoError *error) {
   SinoFbp *fbp = ((State *)stage->state)->fbp;
@@ -30,6 +44,19 @@ static bool filter_slab(SinoStage *stage, const SinoViews *views, const SinoGrid
     return false;
   sino_job_note(stage->job, "backprojector", sino_fbp_choice(fbp).backprojector);
   sino_job_report(stage->job, "weights", sino_fbp_choice(fbp).weights);
+  warn_of_gap(stage, sino_fbp_choice(fbp).gap);
+  return true;
+}
+
+/* Slabs that had different numbers of passes would not match. A live scan always ends so, and its
+ * first volume has none to start from. */
+static bool may_stop(void *user, int passes) {
+  SinoStage *stage = user;
+  if (!sino_job_is_interrupted(stage->job) || stage->plan->ct.passes->len > 1 ||
+      (stage->observation->stream.ct.is_live &&
+       !sino_job_counted(stage->job, SINO_COUNTED_WINDOWS)))
+    return false;
+  sino_link_warnf(stage->link, "the iteration was interrupted after pass %d.", passes);
   return true;
 }
 
@@ -38,7 +65,7 @@ static bool iterate_slab(SinoStage *stage, const SinoViews *views, const SinoGri
   State *state = stage->state;
   const SinoOptionValue *at = sino_job_settings(stage->job)->at;
   SinoSartSettings settings = {(int)at[SINO_SET_ITERATIONS].value, at[SINO_SET_TV].value,
-                               stage->plan->ct.rolls};
+                               stage->plan->ct.rolls, may_stop, stage};
   double residual = 0;
   if (!sino_sart_run(state->sart, views, grid, slab, &settings, &residual, error))
     return false;
@@ -57,18 +84,19 @@ static double seen_radius(SinoStage *stage, const SinoViews *views) {
     high_rad = fmax(high_rad, views->shots[i].angle_rad);
   bool is_full_turn = high_rad - low_rad > 1.9 * SINO_PI,
        is_offset = narrow < 0.5 * wide && !state->has_judged_reach;
-  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+
   if (is_offset && !is_full_turn)
-    sino_warn(warnings, "the axis is near the detector's edge, and the scan is short of a full "
-                        "turn. Only what every view sees will have the right values.");
+    sino_link_warnf(stage->link,
+                    "the axis is near the detector's edge, and the scan is short of a full "
+                    "turn. Only what every view sees will have the right values.");
   else if (is_offset && !sino_job_settings(stage->job)->at[SINO_SET_SIZE].given)
-    sino_warn(
-        warnings,
+    sino_link_warnf(
+        stage->link,
         "the detector is offset, and sees more than the slices hold. --size %.0f shows all of it.",
         ceil(2 * wide / stage->plan->ct.fine_grid.voxel));
 
   state->has_judged_reach = true;
-  sino_link_warn(stage->link, warnings);
+
   return is_full_turn ? wide : narrow;
 }
 
@@ -94,7 +122,9 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *window, 
   const SinoCtPlan *plan = &stage->plan->ct;
   const SinoCtPass *pass = sino_ct_pass(plan, window->pass);
   SinoViews views;
-  if (!window->is_complete || !pass->slices)
+  /* A pass that was cut short would not match the others. */
+  if (!window->is_complete || !pass->slices ||
+      (plan->passes->len > 1 && sino_job_has_failed(stage->job)))
     return true;
   if (!sino_viewer_look(&state->viewer, stage, window, NULL, &views, error) ||
       !sino_viewer_level(&state->viewer, stage, &views, error))

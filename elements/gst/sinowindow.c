@@ -53,14 +53,18 @@ static bool find_center(SinoStage *stage, const SinoTag *window, SinoError *erro
   }
   state->is_settled =
       window->is_complete && (state->found.is_found || stage->plan->ct.passes->len > 1);
-  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
   if (is_first_full && !state->found.is_found)
-    sino_warn(warnings,
-              "the views do not show where the axis is, so it is taken to be the middle column, "
-              "%g. Give --center if it is not.",
-              window->center);
+    sino_link_warnf(
+        stage->link,
+        "the views do not show where the axis is, so it is taken to be the middle column, "
+        "%g. Give --center if it is not.",
+        window->center);
+  else if (state->has_warned && found.is_found)
+    sino_link_warnf(
+        stage->link,
+        "later views do show the axis. It is at column %.2f from view %" G_GUINT64_FORMAT " on.",
+        found.column, window->first);
   state->has_warned |= window->is_complete;
-  sino_link_warn(stage->link, warnings);
   return true;
 }
 
@@ -100,7 +104,7 @@ static int place_band(SinoStage *stage, const SinoTag *tag) {
   bool is_known = false;
   int at[3];
   views.scanner.center = best_center(stage, &is_known);
-  sino_preview_places(stage->job, &plan->grid, at);
+  sino_preview_places(stage->job, &plan->fine_grid, at);
   SinoGrid slice = sino_ct_fine_slice(plan, &plan->grid, at[0]);
   SinoRows rows = sino_frame_rows(&views, &slice, 0, 1);
   return CLAMP((rows.first + rows.end - plan->band_rows) / 2, 0,

@@ -42,10 +42,10 @@ void sino_slices_clear(SinoSlices *slices, SinoStage *stage) {
 
 /* Makes the axial slice at full size if every view has kept its rows, and then changes `axial`. */
 static bool make_from_band(SinoSlices *slices, SinoStage *stage, const SinoTag *window,
-                           SinoViews views, const SinoGrid *grid, SinoCut *axial, bool *is_made,
+                           SinoViews views, SinoGrid fine, SinoCut *axial, bool *is_made,
                            SinoError *error) {
   const SinoCtPlan *plan = &stage->plan->ct;
-  SinoGrid fine = sino_ct_fine_slice(plan, grid, axial->slice);
+
   views.sampling = sino_ct_pass(plan, 0)->sampling;
   SinoRows kept = sino_window_band(window), needed = sino_frame_rows(&views, &fine, 0, 1);
   *is_made = kept.first <= needed.first && needed.end <= kept.end;
@@ -88,20 +88,22 @@ bool sino_slices_make(SinoSlices *slices, SinoStage *stage, const SinoTag *windo
       !sino_viewer_level(&slices->viewer, stage, &views, error))
     return false;
   SinoGrid grid = sino_ct_grid(plan, &views);
-  *preview = (SinoPreview){.grid = grid,
+  *preview = (SinoPreview){.grid = plan->fine_grid,
                            .center = window->center,
                            .first_view = window->first,
                            .views = window->count,
                            .window = stage->plan->window};
-  sino_preview_places(stage->job, &grid, preview->at);
+  int at[3];
+  sino_preview_places(stage->job, &plan->fine_grid, preview->at);
+  sino_ct_coarse_places(plan, preview->at, at);
   float *upright = slices->made + axial_voxels(plan);
-  SinoCut cuts[3] = {
-      sino_slab(&grid, preview->at[0], 1, slices->made),
-      {0, preview->at[1], 0, grid.slices, 1, grid.size, upright},
-      {0, 0, preview->at[2], grid.slices, grid.size, 1, upright + upright_voxels(&grid)}};
+  SinoCut cuts[3] = {sino_slab(&grid, at[0], 1, slices->made),
+                     {0, at[1], 0, grid.slices, 1, grid.size, upright},
+                     {0, 0, at[2], grid.slices, grid.size, 1, upright + upright_voxels(&grid)}};
   bool is_fine = false;
   if (plan->band_rows &&
-      !make_from_band(slices, stage, window, views, &grid, &cuts[0], &is_fine, error))
+      !make_from_band(slices, stage, window, views, sino_ct_fine_slice(plan, &grid, preview->at[0]),
+                      &cuts[0], &is_fine, error))
     return false;
   g_snprintf(slices->note, sizeof slices->note, "%sbinned %d × %d", is_fine ? "side views " : "",
              plan->window_bin, plan->window_bin);

@@ -162,13 +162,20 @@ static bool read_block(Source *self, GstBuffer **result, GPtrArray *warnings, Si
   return true;
 }
 
-static GstFlowReturn end_early(Source *self, GPtrArray *warnings) {
+static GstFlowReturn end_early(Source *self) {
   if (self->flushing)
     return GST_FLOW_FLUSHING;
-  if (self->link->observation) {
-    sino_warn(warnings, "%s was interrupted. The results are of what had been read.",
-              self->link->observation->stream.name);
-    sino_link_warn(self->link, warnings);
+  const SinoObservation *observation = self->link->observation;
+  SinoError error;
+  if (observation && observation->stream.kind == SINO_JOB_CT &&
+      observation->plan.ct.passes->len > 1) {
+    sino_error_set(&error, SINO_ERROR_SYSTEM,
+                   "%s was interrupted. It is read in several passes, so there is no volume.",
+                   observation->stream.name);
+    sino_link_fail(self->link, &error);
+  } else if (observation) {
+    sino_link_warnf(self->link, "%s was interrupted. The results are of what had been read.",
+                    observation->stream.name);
   }
   return GST_FLOW_EOS;
 }
@@ -188,7 +195,7 @@ static GstFlowReturn create(GstPushSrc *source, GstBuffer **buffer) {
   if (self->type->info.sink_caps)
     sino_inlet_close(sino_inlet_of(GST_ELEMENT(self)));
   if (self->flushing || g_cancellable_is_cancelled(self->cancel))
-    return end_early(self, warnings);
+    return end_early(self);
   if (!ok &&
       !self->link->observation) /* gst-launch-1.0 hangs on an error that beats its main loop */
     g_usleep(LAUNCH_US);
@@ -229,7 +236,12 @@ static gboolean unlock_stop(GstBaseSrc *source) {
 static gboolean send_event(GstElement *element, GstEvent *event) {
   if (GST_EVENT_TYPE(event) != GST_EVENT_EOS)
     return parent_class->send_event(element, event);
-  g_cancellable_cancel(((Source *)element)->cancel);
+  Source *self = (Source *)element;
+  GST_OBJECT_LOCK(self);
+  if (self->link->job)
+    sino_job_interrupt(self->link->job);
+  GST_OBJECT_UNLOCK(self);
+  g_cancellable_cancel(self->cancel);
   gst_event_unref(event);
   return TRUE;
 }

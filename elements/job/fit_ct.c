@@ -218,11 +218,11 @@ static bool fit_binned(SinoPlan *plan, const SinoCtNeeds *needs) {
     ct->window_bin *= 2;
     ct->grid = binned_grid(ct->fine_grid, &needs->views, ct->window_bin);
     g_array_index(ct->passes, SinoCtPass, 0).slices = ct->grid.slices;
-    int most = 0,
-        least =
-            has_band ? MIN(rows_for_slice(plan, needs, ct->grid.slices / 2), MOST_BAND_ROWS) : 0;
+    int most = 0, least = has_band ? MIN(rows_for_slice(plan, needs, ct->fine_grid.slices / 2),
+                                         MOST_BAND_ROWS)
+                                   : 0;
     for (int part = 0; part <= 4 && has_band; part++) {
-      int rows = rows_for_slice(plan, needs, part * (ct->grid.slices - 1) / 4);
+      int rows = rows_for_slice(plan, needs, part * (ct->fine_grid.slices - 1) / 4);
       most = CLAMP(rows, most, MOST_BAND_ROWS);
     }
     for (ct->band_rows = MAX(most, least); ct->band_rows > least;

@@ -10,6 +10,7 @@ struct SinoJob {
   SinoDevice *device;
   gint64 started_us;
   atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
+  atomic_bool is_interrupted;
   _Atomic double live[SINO_SETTING_COUNT];
   GMutex lock; /* guards the rest */
   SinoObservation *observation;
@@ -224,6 +225,19 @@ void sino_job_fail(SinoJob *job, const SinoError *error) {
   if (job->failure.status == SINO_OK)
     job->failure = *error;
   g_mutex_unlock(&job->lock);
+}
+
+bool sino_job_has_failed(SinoJob *job) {
+  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&job->lock);
+  return job->failure.status != SINO_OK;
+}
+
+void sino_job_interrupt(SinoJob *job) {
+  job->is_interrupted = true;
+}
+
+bool sino_job_is_interrupted(SinoJob *job) {
+  return job->is_interrupted;
 }
 
 static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object) {

@@ -90,6 +90,11 @@ SinoCleaned sino_job_cleaned(SinoJob *job);
 
 /* Keeps the first failure. */
 void sino_job_fail(SinoJob *job, const SinoError *error);
+bool sino_job_has_failed(SinoJob *job);
+
+/* Asks long work to end soon, with what it has. */
+void sino_job_interrupt(SinoJob *job);
+bool sino_job_is_interrupted(SinoJob *job);
 
 /* Everything above, as summary.json has it. The job must have begun. */
 JsonObject *sino_job_summary(SinoJob *job);

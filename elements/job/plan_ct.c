@@ -154,8 +154,24 @@ SinoGrid sino_ct_grid(const SinoCtPlan *plan, const SinoViews *views) {
 }
 
 SinoGrid sino_ct_fine_slice(const SinoCtPlan *plan, const SinoGrid *grid, int slice) {
-  return (SinoGrid){plan->fine_grid.size, 1, plan->fine_grid.voxel,
-                    grid->first_z + slice * grid->voxel};
+  const SinoGrid *fine = &plan->fine_grid;
+  return (SinoGrid){fine->size, 1, fine->voxel,
+                    fine->first_z + grid->first_z - plan->grid.first_z + slice * fine->voxel};
+}
+
+void sino_ct_coarse_places(const SinoCtPlan *plan, const int fine[3], int coarse[3]) {
+  for (int i = 0; i < 3; i++)
+    coarse[i] = i ? (int)((fine[i] + 0.5) * plan->grid.size / plan->fine_grid.size)
+                  : (int)((fine[i] + 0.5) * plan->grid.slices / plan->fine_grid.slices);
+}
+
+static void check_places(const SinoGrid *grid, const SinoOptions *settings, GPtrArray *warnings) {
+  for (size_t i = SINO_SET_SLICE; i <= SINO_SET_SLICE_COLUMN; i++) {
+    int last = (i == SINO_SET_SLICE ? grid->slices : grid->size) - 1;
+    if (settings->at[i].value > last)
+      sino_warn(warnings, "--%s %g is beyond the volume, so the last is shown, which is %d.",
+                settings->specs[i].name, settings->at[i].value, last);
+  }
 }
 
 /* Those of the first window. */
@@ -205,6 +221,7 @@ bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream 
     views->scanner.center = sino_sampling_middle(views->sampling);
   if (!choose_grid(&ct->fine_grid, settings, views, stream->ct.has_size, error))
     return false;
+  check_places(&ct->fine_grid, settings, warnings);
   needs.previews = sino_ct_previews(settings) || stream->ct.is_live || plan->hop < plan->window;
 
   /* A preview brings three more reconstructions, and each has its own scratch. */

@@ -37,5 +37,7 @@ static inline const SinoCtPass *sino_ct_pass(const SinoCtPlan *plan, size_t inde
 /* The volume that these views make. It follows them along a helix, by whole voxels. */
 SinoGrid sino_ct_grid(const SinoCtPlan *plan, const SinoViews *views);
 
-/* The slice of the fine grid that lies where `slice` of `grid` does. */
+/* The preview counts voxels as if the window were not binned. `grid` is from sino_ct_grid(). */
 SinoGrid sino_ct_fine_slice(const SinoCtPlan *plan, const SinoGrid *grid, int slice);
+/* The slice, row and column of the volume that hold those of the fine grid. */
+void sino_ct_coarse_places(const SinoCtPlan *plan, const int fine[3], int coarse[3]);

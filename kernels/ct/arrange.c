@@ -5,6 +5,11 @@
 /* An offset detector needs this much more than a half turn to show anything of its wide side. */
 #define LEAST_OVERLAP_RAD 0.2
 
+/* A detector whose narrow side is under this share of its width sees much only once in a turn. No
+ * opposite rays can stand in for a wedge there, so one of up to this angle is bridged. */
+#define FAR_OFFSET_SHARE 0.4
+#define BRIDGED_RAD 1.0
+
 static SinoFrameView frame_view(const SinoUpright *upright, const SinoViews *views, size_t index) {
   SinoFrameView view = {.frame = views->frames[index],
                         .angle_rad = (float)remainder(views->shots[index].angle_rad, 2 * SINO_PI),
@@ -28,13 +33,19 @@ static bool weigh_circle(SinoArrangement *arrangement, const SinoViews *views, S
   SinoResample *task = &arrangement->task;
   SinoRedundancy *redundancy = &task->redundancy;
   redundancy->overlap = sino_overlap(task->center, (float)task->columns - 1 - task->center);
-  if (!sino_turn_weights(arrangement->angles_rad, views->count, arrangement->weights, redundancy,
-                         error))
+  bool is_far_offset = redundancy->overlap.wide_side != 0 &&
+                       redundancy->overlap.narrow < FAR_OFFSET_SHARE * task->columns;
+  if (!sino_turn_weights(arrangement->angles_rad, views->count, is_far_offset ? BRIDGED_RAD : 0,
+                         arrangement->weights, redundancy, error))
     return false;
   bool is_full = !redundancy->arc_count, is_offset = redundancy->overlap.wide_side != 0;
   bool overlaps = is_offset && sino_covered_rad(redundancy) > SINO_PI + LEAST_OVERLAP_RAD;
   task->shares_rays = overlaps || views->scanner.kind != SINO_BEAM_PARALLEL;
 
+  if (!sino_widest_wedge(arrangement->angles_rad, views->count,
+                         is_far_offset && is_full ? 2 * SINO_PI : SINO_PI, &arrangement->choice.gap,
+                         error))
+    return false;
   if (!task->shares_rays) {
     arrangement->choice.weights = "half turn";
     return sino_parallel_weights(arrangement->angles_rad, views->count, arrangement->weights,
@@ -51,12 +62,33 @@ static int by_angle(const void *a, const void *b) {
   return (left > right) - (left < right);
 }
 
+/* Keeps the widest gaps between views that are in order. */
+static void find_gaps(SinoHelix *helix, const SinoFrameView *frames, size_t count,
+                      SinoGap *widest) {
+  float least_rad = fmaxf(6 * (float)SINO_PI / (float)helix->directions, 0.1f);
+  for (size_t i = 1; i < count; i++) {
+    float width_rad = frames[i].angle_rad - frames[i - 1].angle_rad;
+    if (width_rad < least_rad)
+      continue;
+    if (width_rad > widest->width_rad)
+      *widest = (SinoGap){helix->first_rad + frames[i - 1].angle_rad, width_rad};
+    int slot = 0;
+    for (int other = 1; other < SINO_MAX_ARCS; other++)
+      slot = helix->gap_widths_rad[other] < helix->gap_widths_rad[slot] ? other : slot;
+    if (width_rad > helix->gap_widths_rad[slot])
+      helix->gap_starts_rad[slot] = frames[i - 1].angle_rad,
+      helix->gap_widths_rad[slot] = width_rad;
+  }
+  helix->has_gaps = widest->width_rad > 0;
+}
+
 static void order_helix(SinoArrangement *arrangement, const SinoViews *views,
                         const SinoGrid *grid) {
   SinoHelix helix = sino_helix(views, &arrangement->upright, grid);
   for (size_t i = 0; i < views->count; i++)
     arrangement->frames[i].angle_rad = (float)(arrangement->angles_rad[i] - helix.first_rad);
   qsort(arrangement->frames, views->count, sizeof(SinoFrameView), by_angle);
+  find_gaps(&helix, arrangement->frames, views->count, &arrangement->choice.gap);
   arrangement->task.helix = helix;
   arrangement->choice.weights = helix.overlap.wide_side != 0 ? "helix, offset detector" : "helix";
 }

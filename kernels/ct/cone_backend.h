@@ -88,10 +88,11 @@ SINO_INLINE SinoPlumb sino_plumb(const SinoWedgeRun *run, float x, float y, floa
   return plumb;
 }
 
-/* Rows count less towards the detector's edges. So do wedges that the scan's ends cut short, and
- * what an offset detector missed. None counts for nothing, so that a voxel always has a value. */
+/* Rows count less towards the detector's edges, and so does what an offset detector missed. None
+ * counts for nothing, so that a voxel always has a value. `claim` is the wedge's own. */
 SINO_INLINE SinoSpot sino_wedge_spot(const SinoConeTask *task, const SinoWedgeRun *run,
-                                     SinoPlumb plumb, int direction, int half_turn, float z) {
+                                     SinoPlumb plumb, int direction, int half_turn, float claim,
+                                     float z) {
   const SinoHelix *helix = &run->helix;
   const float fading_rows = 0.4f, step_rad = (float)SINO_PI / (float)helix->directions;
   float side = half_turn % 2 ? -1 : 1, half = 0.5f * (float)helix->rows;
@@ -100,9 +101,8 @@ SINO_INLINE SinoSpot sino_wedge_spot(const SinoConeTask *task, const SinoWedgeRu
       helix->level_row + (z - helix->first_z - helix->feed * (angle_rad + side * plumb.fan_rad)) *
                              (side < 0 ? plumb.odd_rows : plumb.even_rows);
   float outward = fabsf(row + 0.5f - half) / half, square = outward * outward;
-  float from_end_rad = SINO_MIN(angle_rad, step_rad * (float)(helix->wedges - 1) - angle_rad);
-  float weight = (sino_ease((1 - outward) / fading_rows) + 1e-5f / (1 + square * square)) *
-                 (sino_ease(from_end_rad / helix->fan_rad - 0.5f) + 1e-3f) *
+
+  float weight = (sino_ease((1 - outward) / fading_rows) + 1e-5f / (1 + square * square)) * claim *
                  (sino_overlap_claim(helix->overlap, side * plumb.offset) + 1e-2f);
   return sino_spot_within(task, row, helix->center + side * plumb.offset - (float)run->first_column,
                           weight);

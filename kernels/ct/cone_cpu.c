@@ -89,10 +89,11 @@ SINO_VECTORISED static void add_wedges(SinoConeTask task, const SinoWedgeRun *we
       for (int half_turn = first; half_turn <= last; half_turn++) {
         const float *restrict layer =
             layer_at(task.store, &task.shape, (size_t)sino_wedge_layer(&run, direction, half_turn));
+        float claim = sino_wedge_claim(&run.helix, direction, half_turn);
 #pragma omp simd
         for (int i = 0; i < brick->count; i++) {
           SinoPlumb plumb = {offsets[i], fans_rad[i], even_rows[i], odd_rows[i]};
-          SinoSpot spot = sino_wedge_spot(&task, &run, plumb, direction, half_turn, height);
+          SinoSpot spot = sino_wedge_spot(&task, &run, plumb, direction, half_turn, claim, height);
           sums[i] += spot.weight * value_at(layer, pitch, spot);
           weights[i] += spot.weight;
         }

@@ -117,7 +117,8 @@ static __global__ void __launch_bounds__(THREADS)
       int first, last;
       sino_loaded_half_turns(&run, direction, height, &first, &last);
       for (int half_turn = first; half_turn <= last; half_turn++) {
-        SinoSpot spot = sino_wedge_spot(&task, &run, plumb, direction, half_turn, height);
+        SinoSpot spot = sino_wedge_spot(&task, &run, plumb, direction, half_turn,
+                                        sino_wedge_claim(&run.helix, direction, half_turn), height);
         sum += spot.weight * value_at(texture, spot, sino_wedge_layer(&run, direction, half_turn));
         weight += spot.weight;
       }

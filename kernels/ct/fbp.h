@@ -7,6 +7,7 @@
 
 #include "ct/filter.h"
 #include "ct/geometry.h"
+#include "ct/weights.h"
 
 SINO_BEGIN_DECLS
 
@@ -38,7 +39,7 @@ bool sino_fbp_run(SinoFbp *fbp, const SinoViews *views, const SinoGrid *grid, co
 typedef struct {
   const char *weights;       /* such as "short scan" */
   const char *backprojector; /* "tensor cores", "textures" or "vectors" */
-
+  SinoGap gap; /* the widest that other views could not make up for, or of a helix any */
 } SinoFbpChoice;
 
 SinoFbpChoice sino_fbp_choice(const SinoFbp *fbp);

@@ -24,6 +24,8 @@ typedef struct {
   int columns, rows;
   float level_row, rows_per_pixel;
   SinoOverlap overlap;
+  bool has_gaps; /* runs of lost views, which the rest of these list; unused ones have no width */
+  float gap_starts_rad[SINO_MAX_ARCS], gap_widths_rad[SINO_MAX_ARCS];
 } SinoHelix;
 
 /* Some wedges, as [direction][half turn]. Any that the scan lacks are not used. */
@@ -40,6 +42,19 @@ void sino_helix_angles(const SinoViews *views, const SinoGrid *grid, int first_s
 
 /* The half turns in which any direction can see a voxel from `low_z` to `high_z`. */
 SinoWedges sino_wedges_between(const SinoHelix *helix, float low_z, float high_z);
+
+/* A wedge counts less where the scan's ends or its gaps cut it short, but never for nothing. */
+SINO_INLINE float sino_wedge_claim(const SinoHelix *helix, int direction, int half_turn) {
+  const float step_rad = (float)SINO_PI / (float)helix->directions;
+  float angle_rad = step_rad * (float)(direction + half_turn * helix->directions);
+  float clear_rad = SINO_MIN(angle_rad, step_rad * (float)(helix->wedges - 1) - angle_rad);
+  for (int i = 0; i < SINO_MAX_ARCS && helix->has_gaps; i++) {
+    float half = 0.5f * helix->gap_widths_rad[i];
+    if (half > 0)
+      clear_rad = SINO_MIN(clear_rad, fabsf(angle_rad - helix->gap_starts_rad[i] - half) - half);
+  }
+  return sino_ease(clear_rad / helix->fan_rad - 0.5f) + 1e-3f;
+}
 
 /* The first and last half turn in which a direction can see a voxel at `z`, but not beyond those
  * that the scan has. */

@@ -214,7 +214,9 @@ static bool solve(SinoSart *sart, const SinoViews *views, const SinoSartSettings
     sino_queue_upload(sart->queue, sart->sights, subsets.sights, views->count * sizeof(SinoSight));
     sino_queue_clear(sart->queue, sart->squares, views->count * sizeof *sart->squares);
   }
-  for (int i = 0; ok && i < settings->iterations; i++)
+  for (int i = 0; ok && i < settings->iterations &&
+                  !(i && settings->stops && settings->stops(settings->user, i));
+       i++)
     ok = pass(sart, views, &subsets, settings->tv_weight, error);
   sino_subsets_clear(&subsets);
   ok = ok && compare(sart, views, 0, views->count, false, error) &&

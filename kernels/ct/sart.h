@@ -14,6 +14,8 @@ typedef struct {
   int iterations;
   double tv_weight; /* 1 suits the noise; 0 is none */
   bool resumes;     /* starts from the last run's volume, where that overlaps this one */
+  bool (*stops)(void *user, int passes); /* is asked between passes; may be NULL */
+  void *user;
 } SinoSartSettings;
 
 typedef struct SinoSart SinoSart;

@@ -80,12 +80,53 @@ static void share_gaps(const Circle *circle, double *weights) {
   }
 }
 
+/* The nearest views are the likest. One view alone would draw a streak. */
+static void spread_wedge(const Circle *circle, size_t before, double *weights) {
+  double width_rad = gap_after(circle, before), start_rad = circle->sorted[before].angle_rad,
+         total = 0;
+  for (int spreads = 0; spreads < 2; spreads++)
+    for (const Direction *each = circle->sorted; each < circle->sorted + circle->count; each++) {
+      double short_rad =
+          start_rad - each->angle_rad + (each->angle_rad > start_rad ? circle->period_rad : 0);
+      double past_rad = circle->period_rad - width_rad - short_rad;
+      double claim =
+          weights[each->view] * (fmax(width_rad - short_rad, 0) + fmax(width_rad - past_rad, 0));
+      if (spreads)
+        weights[each->view] += (width_rad - circle->usual_rad) * claim / total;
+      else
+        total += claim;
+    }
+}
+
+static void spread_wedges(const Circle *circle, double *weights) {
+  for (size_t i = 0; i < circle->count; i++)
+    if (gap_after(circle, i) > circle->wedge_rad)
+      spread_wedge(circle, i, weights);
+}
+
+static SinoGap widest_wedge(const Circle *circle) {
+  size_t before = (circle->start + circle->count - 1) % circle->count;
+  double width_rad = gap_after(circle, before);
+  return (SinoGap){circle->sorted[before].angle_rad, width_rad > circle->wedge_rad ? width_rad : 0};
+}
+
+bool sino_widest_wedge(const double *angles_rad, size_t count, double period_rad, SinoGap *wedge,
+                       SinoError *error) {
+  Circle circle;
+  if (!make_circle(&circle, angles_rad, count, period_rad, error))
+    return false;
+  *wedge = widest_wedge(&circle);
+  free(circle.sorted);
+  return true;
+}
+
 bool sino_parallel_weights(const double *angles_rad, size_t count, double *weights,
                            SinoError *error) {
   Circle circle;
   if (!make_circle(&circle, angles_rad, count, SINO_PI, error))
     return false;
   share_gaps(&circle, weights);
+  spread_wedges(&circle, weights);
   free(circle.sorted);
 
   double total = 0;
@@ -107,7 +148,6 @@ SinoOverlap sino_overlap(double left, double right) {
 /* Each reaches half a step beyond its outermost views. Too many to list count as a full turn. */
 static void find_arcs(const Circle *circle, SinoRedundancy *redundancy) {
   double length_rad = 0;
-  redundancy->arc_count = 0;
   for (size_t i = circle->start; i < circle->start + circle->count; i++) {
     double gap = gap_after(circle, i);
     length_rad += gap_to_share(circle, gap);
@@ -132,13 +172,17 @@ double sino_covered_rad(const SinoRedundancy *redundancy) {
   return covered_rad;
 }
 
-bool sino_turn_weights(const double *angles_rad, size_t count, double *weights,
+bool sino_turn_weights(const double *angles_rad, size_t count, double bridged_rad, double *weights,
                        SinoRedundancy *redundancy, SinoError *error) {
   Circle circle;
   if (!make_circle(&circle, angles_rad, count, 2 * SINO_PI, error))
     return false;
   share_gaps(&circle, weights);
-  find_arcs(&circle, redundancy);
+  redundancy->arc_count = 0;
+  if (widest_wedge(&circle).width_rad >= bridged_rad)
+    find_arcs(&circle, redundancy);
+  if (!redundancy->arc_count)
+    spread_wedges(&circle, weights);
   redundancy->fade_rad = (float)fmin(fmax(sino_covered_rad(redundancy) - SINO_PI, 0.15), 0.7);
 
   double total = 0;

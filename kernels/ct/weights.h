@@ -11,9 +11,19 @@ SINO_BEGIN_DECLS
  * the arc nor on lost views.
  *
  * Angles may be uneven, in any order and over any number of turns. Views of the same direction, or
- * of opposite ones, share its weight. The views beside a missing wedge do not take it over. */
+ * of opposite ones, share its weight. A missing wedge is spread over the views
+ * within its own width of it. */
 bool sino_parallel_weights(const double *angles_rad, size_t count, double *weights,
                            SinoError *error);
+
+/* A range of directions that has no views. Its width is 0 if there is none. */
+typedef struct {
+  double start_rad, width_rad;
+} SinoGap;
+
+/* The widest missing wedge, among angles that repeat after `period_rad`. */
+bool sino_widest_wedge(const double *angles_rad, size_t count, double period_rad, SinoGap *wedge,
+                       SinoError *error);
 
 /* A detector that reaches further on one side of the axis. Lengths are in its pixels. */
 typedef struct {
@@ -34,8 +44,9 @@ typedef struct {
   SinoOverlap overlap;
 } SinoRedundancy;
 
-/* The same for rays that are shared so. It finds the arcs, and leaves the overlap as it is. */
-bool sino_turn_weights(const double *angles_rad, size_t count, double *weights,
+/* The same for rays that are shared so. It finds the arcs, and leaves the overlap as it is.
+ * A turn whose wedges are under `bridged_rad` counts as full, and they are spread as above. */
+bool sino_turn_weights(const double *angles_rad, size_t count, double bridged_rad, double *weights,
                        SinoRedundancy *redundancy, SinoError *error);
 
 /* The angle that the arcs cover. */

@@ -152,3 +152,32 @@ def test_counts_of_65535_overflow_nothing(backend):
         assert volume[len(volume) // 2, 50, 50] > 0
         assert distance(volume, reconstruct(f"--center 49.5 {options} --backend cpu")) < 0.01
     assert np.isfinite(volume).all()
+
+
+@pytest.mark.parametrize(
+    ("scan", "step", "count", "limit", "warns"),
+    [
+        ("--geometry cone --rows 12", 1, 360, 0.01, False),
+        ("--geometry cone --rows 12 --center 17.4", 1, 360, 0.01, True),
+        ("--rows 12 --center 17.4", 1, 360, 0.01, True),
+        ("--rows 12", 0.5, 360, 0.01, False),
+        ("--pitch 1 --rows 16", 2, 720, 0.03, True),
+        ("--pitch 0.5 --rows 16", 2, 720, 0.03, True),
+    ],
+)
+def test_five_percent_of_the_views_may_be_lost_in_one_run(backend, scan, step, count, limit, warns):
+    np.savetxt(
+        "angles.txt", np.delete(step * np.arange(count), count // 2 - np.arange(count // 20))
+    )
+    volume = reconstruct(
+        f"{simulate(f'--columns 96 --noiseless --angles angles.txt {scan}')} --backend {backend}"
+    )
+    error, _ = worst_region(volume, true_volume(), slice(3, -3))
+    print(f"a run lost from {scan}: within {error:.2%}")
+    assert error < limit
+    assert any("has no views for" in line for line in summary()["warnings"]) == warns
+
+
+def test_a_window_short_of_a_half_turn_is_warned_of():
+    reconstruct(f"{simulate('--columns 32 --rows 1 --views 180')} --window 60")
+    assert "no views for 121 degrees" in summary()["warnings"][0]

@@ -1,11 +1,15 @@
 """Scans that do not fit their memory, and windows that roll for a long time."""
 
+import signal
+import subprocess
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
 from phantoms import distance, reconstruct, simulate, true_volume, truth, worst_region
 from recordings import CENTER, attenuation, write_scan
-from running import detections, launch, sinoflow, summary
+from running import detections, launch, sinoflow, started, summary
 
 
 def check_memory(megabytes):
@@ -40,7 +44,7 @@ def test_a_scan_larger_than_its_memory_gives_the_same_volume(backend, scan, more
 @pytest.mark.parametrize("beam", ["", "--geometry cone"])
 def test_a_rolling_window_that_does_not_fit_is_binned(backend, subscriber, beam):
     options = simulate(f"--columns 192 --rows 96 --views 400 --arc 720 --center 93.2 {beam}")
-    options += f" --center auto --window 200 --hop 50 --memory 17M --backend {backend}"
+    options += f" --center auto --window 200 --hop 50 --slice 61 --memory 17M --backend {backend}"
     assert "binned 2 x 2 but for" in sinoflow(f"ct in.h5 {options} --pace 100 --plan").stdout
     volume = reconstruct(f"{options} --publish {subscriber.endpoint}")
     assert volume.shape == (48, 96, 96)
@@ -48,7 +52,9 @@ def test_a_rolling_window_that_does_not_fit_is_binned(backend, subscriber, beam)
     assert summary()["center"] == pytest.approx(93.2, abs=0.25)
     assert worst_region(volume, true_volume(summary()), slice(19, 29))[0] < 0.01
     check_memory(17)
-    assert any(topic == "preview" for topic, _, _ in subscriber.until_end())
+    body, files = [each[1:] for each in subscriber.until_end() if each[0] == "preview"][-1]
+    assert body["slices"] == [61, 96, 96]
+    assert Path("out/preview.png").read_bytes() == files[0]
 
 
 @pytest.mark.full_size
@@ -128,3 +134,24 @@ def test_long_queues_cannot_take_more_memory_than_was_planned(backend):
     )
     assert summary()["counts"]["windows"] == 59
     check_memory(12)
+
+
+def interrupt(options, once_said):
+    with started(f"ct in.h5 --out out {options}", stderr=subprocess.PIPE, text=True) as job:
+        assert any(once_said in line for line in job.stderr)
+        job.send_signal(signal.SIGINT)
+        return job.stderr.read(), job.wait()
+
+
+def test_an_interrupted_iteration_saves_its_volume():
+    simulate("--rows 8 --columns 64 --views 1")
+    said, status = interrupt("--method sart --iterations 100000", "where the axis is")
+    assert (status, "interrupted after pass" in said) == (0, True)
+    assert Path("out/volume.tif").exists()
+
+
+def test_an_interrupted_scan_of_several_passes_is_a_failure():
+    simulate("--rows 150 --columns 80 --views 200")
+    said, status = interrupt("--memory 5M --pace 0.1", "backend")
+    assert (status, "there is no volume" in said) == (1, True)
+    assert not Path("out/volume.tif").exists()

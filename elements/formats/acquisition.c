@@ -254,7 +254,7 @@ bool sino_acquisition_settle(SinoContents *contents, const SinoOptions *settings
   if (vectors) {
     g_strlcpy(ct->angles_from, vectors, SINO_PART_BYTES);
     ct->has_size = true;
-*all_shots = sino_read_vectors(vectors, &ct->scanner, error);
+    *all_shots = sino_read_vectors(vectors, &ct->scanner, error);
     if (!*all_shots)
       return false;
   } else {

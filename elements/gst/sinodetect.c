@@ -23,6 +23,18 @@ static GBytes *paint(void *user, const SinoDefect *defect, SinoError *error) {
              : NULL;
 }
 
+/* A change is between windows that share no views. */
+static void warn_if_too_short_to_compare(SinoStage *stage) {
+  size_t views = stage->observation->stream.ct.views, window = stage->plan->window;
+  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+  if (views && views < 2 * window)
+    sino_warn(warnings,
+              "--detect change has nothing to compare: %zu views do not fill two windows of %zu. "
+              "Give a scan that repeats, and a --window of at most half its views.",
+              views, window);
+  sino_link_warn(stage->link, warnings);
+}
+
 static bool begin(SinoStage *stage, SinoError *error) {
   State *state = stage->state;
   const SinoCtPlan *plan = &stage->plan->ct;
@@ -32,6 +44,8 @@ static bool begin(SinoStage *stage, SinoError *error) {
     return false;
   if (!plan->detect_bin)
     return true;
+  if (kinds >> SINO_DEFECT_CHANGE & 1)
+    warn_if_too_short_to_compare(stage);
   SinoDetectShape shape = sino_detect_shape(&plan->grid, plan->detect_bin, kinds);
   state->tracker = sino_defect_tracker_new(stage->observation, paint, stage);
   state->detect = sino_detect_create(stage->queue, &shape, error);

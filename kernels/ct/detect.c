@@ -1,4 +1,5 @@
 #include "ct/detect.h"
+#include "ct/detect_axis.h"
 #include "ct/detect_outline.h"
 #include "pulsar/significance.h"
 
@@ -16,6 +17,8 @@ static const SinoScale SCALES[SINO_SCALES] = {{1, 0, 1, 2, 1},  {2, 1, 2, 2, 2},
 static const double FALSE_ALARMS = 0.002;
 /* How many deviations short of significant a defect may be, and still be listed. */
 static const double CONFIRMING = 1.5;
+/* The threshold among the rings at the axis, where there are few trials. */
+static const double AXIS_THRESHOLD = 4.5;
 static const double LEAST_CONTRAST = 0.15, FAINT_CONTRAST = 0.4;
 
 typedef struct {
@@ -335,6 +338,7 @@ static void calibrate(SinoDetect *detect, Search *search) {
   double trials = sites * (work->earlier.entries ? 2 : signs * detect->now.material_share);
   search->log_trials = log(fmax(trials, 100));
   search->threshold = sino_sigma(log(FALSE_ALARMS) - search->log_trials);
+  work->least_deviations = (float)(search->threshold - CONFIRMING);
 }
 
 /* That of a matched filter in white noise, which is highest at the scale that fits best. */
@@ -350,7 +354,6 @@ static int by_strength(const void *a, const void *b) {
 /* Raises the bar until there is room for all that pass it. */
 static bool list_peaks(SinoDetect *detect, const Search *search, size_t *count, SinoError *error) {
   SinoDetectWork work = search->work;
-  work.least_deviations = (float)(search->threshold - CONFIRMING);
   for (;;) {
     SinoDetectTally tally;
     sino_queue_clear(detect->queue, work.tally, sizeof tally);
@@ -388,6 +391,37 @@ static void set_place(const SinoDetect *detect, const Search *search, const doub
   }
 }
 
+static bool read_patch(SinoDetect *detect, const Search *search, SinoBox3 box, SinoSite3 peak,
+                       SinoError *error) {
+  SinoPatch *patch = detect->patch;
+  for (int axis = 0; axis < 3; axis++) {
+    patch->extent[axis] = box.high[axis] - box.low[axis];
+    patch->peak.at[axis] = peak.at[axis] - box.low[axis];
+  }
+  return read_box(detect, search, box, patch->values, error);
+}
+
+/* The level of a patch around its peak. */
+static float level_around(const Search *search, const SinoPeak3 *peak) {
+  return search->work.earlier.entries ? 0 : peak->around;
+}
+
+/* Near the axis, a peak is no more significant than the rings there allow. */
+static bool allow_for_rings(SinoDetect *detect, const Search *search, SinoPeak3 *peak,
+                            SinoError *error) {
+  if (sino_radius_of(&search->work, peak->site) >= AXIS_VOXELS)
+    return true;
+  const SinoScale *scale = &SCALES[peak->scale];
+  SinoBox3 column = sino_axis_column(peak->site, scale, search->work.table.slices);
+  if (!read_patch(detect, search, column, peak->site, error))
+    return false;
+  double deviations = sino_axis_deviations(detect->patch, scale, copysignf(1, peak->contrast),
+                                           level_around(search, peak));
+  peak->deviations =
+      fminf(peak->deviations, (float)(deviations * search->threshold / AXIS_THRESHOLD));
+  return true;
+}
+
 /* Takes a larger patch if the defect does not end within the first. The outline's centroid is in
  * the search's voxels, and its diameter is 0 if nothing stands out. */
 static bool outline_peak(SinoDetect *detect, const Search *search, const SinoPeak3 *peak,
@@ -402,14 +436,9 @@ static bool outline_peak(SinoDetect *detect, const Search *search, const SinoPea
       box.low[0] = 0;
       box.high[0] = search->work.table.slices;
     }
-    for (int axis = 0; axis < 3; axis++) {
-      patch->extent[axis] = box.high[axis] - box.low[axis];
-      patch->peak.at[axis] = peak->site.at[axis] - box.low[axis];
-    }
-    if (!read_box(detect, search, box, patch->values, error))
+    if (!read_patch(detect, search, box, peak->site, error))
       return false;
-    sino_outline(patch, scale, copysignf(1, peak->contrast),
-                 search->work.earlier.entries ? 0 : peak->around, outline);
+    sino_outline(patch, scale, copysignf(1, peak->contrast), level_around(search, peak), outline);
     for (int axis = 0; axis < 3; axis++)
       outline->centroid[axis] += box.low[axis];
     if (!outline->is_open || half == SINO_MAX_PATCH_HALF || half > 4 * scale->half + 4)
@@ -501,8 +530,10 @@ static bool run_search(SinoDetect *detect, const Volume *earlier, SinoError *err
   calibrate(detect, &search);
   if (!list_peaks(detect, &search, &count, error))
     return false;
-  for (size_t i = 0; i < count; i++)
-    if (!consider_peak(detect, &search, &detect->peaks[i], error))
+  for (SinoPeak3 *peak = detect->peaks; peak < detect->peaks + count; peak++)
+    if (!allow_for_rings(detect, &search, peak, error) ||
+        (peak->deviations >= search.work.least_deviations &&
+         !consider_peak(detect, &search, peak, error)))
       return false;
   return true;
 }

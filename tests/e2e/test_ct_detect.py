@@ -79,6 +79,32 @@ def test_rings_dents_and_bores_are_not_defects(backend, photons):
     assert inspect(scan + gains, photons, f"--backend {backend}") == []
 
 
+def ringed_cylinder(balls, degrees, gain_error):
+    gains = np.random.default_rng(3).normal(0, gain_error, (SLICES, SIZE))
+    return project("cylinder", balls, degrees) + gains
+
+
+@pytest.mark.parametrize(("degrees", "options"), [(HALF_TURN, "--rings"), (2 * HALF_TURN, "")])
+def test_rings_at_the_axis_are_not_defects(backend, degrees, options):
+    scan = ringed_cylinder([], degrees, 0.02)
+    assert inspect(scan, 20000, f"--backend {backend} {options}", degrees) == []
+
+
+@pytest.mark.parametrize("degrees", [HALF_TURN, 2 * HALF_TURN])
+def test_a_void_on_the_axis_stands_out_from_the_rings_there(backend, degrees):
+    ball = (np.array([30, MIDDLE, MIDDLE]), 5)
+    found = inspect(ringed_cylinder([ball], degrees, 0.005), 20000, f"--backend {backend}", degrees)
+    assert [void["type"] for void in pair_up(found, [ball])] == ["void"]
+
+
+@pytest.mark.parametrize("slices", [16, SLICES])
+def test_the_smallest_voids_are_found_on_the_axis_in_noise(backend, slices):
+    balls = [(np.array([at, MIDDLE, MIDDLE]), 3) for at in range(7, slices - 6, 16)]
+    scan = project("cylinder", balls, HALF_TURN, slices)
+    found = inspect(scan, QUARTER_NOISE_PHOTONS["cylinder"], f"--backend {backend}")
+    assert {void["type"] for void in pair_up(found, balls)} == {"void"}
+
+
 def stream_with(ball, present, half_turns=6, slices=16):
     degrees = np.arange(half_turns * VIEWS) * 180 / VIEWS
     steady = (np.array([7, 60, 40]), 6)
@@ -130,6 +156,16 @@ def test_a_steady_part_shows_no_change(backend, photons):
     degrees = np.arange(500) * 1.23
     options = f"--window 147 --hop 49 --center {MIDDLE + 0.2} --backend {backend}"
     assert inspect(project("box", [], degrees, 12), photons, options, degrees, "change") == []
+
+
+@pytest.mark.parametrize(
+    ("kinds", "window", "warnings"),
+    [("change", VIEWS, 1), ("void,change", 76, 1), ("change", 75, 0), ("void", VIEWS, 0)],
+)
+def test_a_scan_too_short_to_show_a_change_says_so(kinds, window, warnings):
+    degrees = 2 * HALF_TURN
+    inspect(project("box", [], degrees, 1), None, f"--window {window}", degrees, kinds)
+    assert sum("nothing to compare" in each for each in summary()["warnings"]) == warnings
 
 
 def test_slabs_pass_through_untouched():

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* A dark with more of the flat's level than this had light on it. */
+static const double MOST_COUNTS = 1e30;
 
 SinoContents *sino_contents_new(const char *name) {
   SinoContents *contents = g_new(SinoContents, 1);
@@ -129,9 +129,14 @@ static bool read_any(SinoContents *contents, const char *path, const SinoOptions
     return sino_nikon_read(contents, header, request, settings, warnings, error);
   if (!is_folder)
     return read_file(contents, path, settings, warnings, error);
-  return sino_folder_read(contents, &request, warnings, error) &&
-         (contents->frames->len || follow ||
-          SINO_REFUSE(error, "%s: this is a folder with no TIFF frames in it.", path));
+  if (!sino_folder_read(contents, &request, warnings, error))
+    return false;
+  if (contents->frames->len || follow)
+    return true;
+  g_autofree char *master = sino_folder_find_master(path, error);
+  if (master)
+    g_strlcpy(contents->stream.name, master, sizeof contents->stream.name);
+  return master && read_file(contents, master, settings, warnings, error);
 }
 
 SinoContents *sino_contents_open(const char *path, const SinoOptions *settings,
@@ -174,6 +179,37 @@ static bool take_references(SinoContents *contents, SinoFrameKind kind, const ch
   return true;
 }
 
+static bool take_darks(SinoContents *contents, const char *dark, GPtrArray *warnings,
+                       SinoError *error) {
+  double counts = 0;
+  if (!sino_parse_number(dark, &counts))
+    return take_references(contents, SINO_FRAME_DARK, dark, warnings, error);
+  if (!(counts >= 0 && counts < MOST_COUNTS))
+    return SINO_REFUSE(error, "--dark must be a file, or a number of counts from 0 up.");
+  const SinoScanner *scanner = &contents->stream.ct.scanner;
+  SinoStack *level = sino_stack_new_level("--dark", (size_t)scanner->rows, (size_t)scanner->columns,
+                                          (float)counts);
+  g_ptr_array_add(contents->stacks, level);
+  g_array_prepend_vals(contents->frames, &(SinoStoredFrame){level, 0, SINO_FRAME_DARK}, 1);
+  return true;
+}
+
+/* Counts may be stored in any type, so the middle row of a view is looked at. */
+static bool has_whole_numbers(const SinoContents *contents) {
+  size_t first = 0;
+  while (first < contents->frames->len && frame_at(contents, first)->kind != SINO_FRAME_VIEW)
+    first++;
+  if (contents->fits_u16 || first == contents->frames->len)
+    return contents->fits_u16;
+  const SinoStoredFrame *view = frame_at(contents, first);
+  g_autofree float *row = g_new(float, view->stack->columns);
+  SinoStackPart middle = {view->index, 1, view->stack->rows / 2, 1, SINO_PIXEL_F32};
+  bool is_whole = view->stack->read(view->stack, middle, row, &(SinoError){0});
+  for (size_t i = 0; is_whole && i < view->stack->columns; i++)
+    is_whole = row[i] == floorf(row[i]);
+  return is_whole && !sino_frame_is_blank(row, view->stack->columns, SINO_PIXEL_F32);
+}
+
 static bool check_references(SinoContents *contents, SinoError *error) {
   SinoCtStream *ct = &contents->stream.ct;
   size_t rows = (size_t)ct->scanner.rows, columns = (size_t)ct->scanner.columns;
@@ -197,6 +233,13 @@ bool sino_contents_set_references(SinoContents *contents, const SinoOptions *set
   ct->is_attenuation = settings->at[SINO_SET_VALUES].value != 0;
   if (ct->is_attenuation && (flat || dark))
     return SINO_REFUSE(error, "--flat and --dark do not go with --values attenuation.");
+  if (ct->is_attenuation &&
+      (ct->flat_counts > 0 || sino_contents_count(contents, SINO_FRAME_FLAT)) &&
+      has_whole_numbers(contents))
+    sino_warn(warnings,
+              "%s has flats, and its views are whole numbers, so they look like counts. If they "
+              "are, leave out --values attenuation.",
+              contents->stream.name);
   contents->ignores[SINO_FRAME_FLAT] = flat || ct->is_attenuation;
   contents->ignores[SINO_FRAME_DARK] = dark || ct->is_attenuation;
   for (SinoFrameKind kind = SINO_FRAME_DARK; kind < SINO_FRAME_VIEW; kind++)
@@ -205,11 +248,11 @@ bool sino_contents_set_references(SinoContents *contents, const SinoOptions *set
 
   double counts = 0;
   bool is_level = flat && sino_parse_number(flat, &counts);
-  if (is_level && !(counts > 0 && counts < 1e30))
+  if (is_level && !(counts > 0 && counts < MOST_COUNTS))
     return SINO_REFUSE(error, "--flat must be a file, or a number of counts above 0.");
   if (contents->ignores[SINO_FRAME_FLAT])
     ct->flat_counts = is_level ? counts : 0;
   return (!flat || is_level || take_references(contents, SINO_FRAME_FLAT, flat, warnings, error)) &&
-         (!dark || take_references(contents, SINO_FRAME_DARK, dark, warnings, error)) &&
+         (!dark || take_darks(contents, dark, warnings, error)) &&
          check_references(contents, error);
 }

@@ -25,6 +25,7 @@ typedef struct {
   SinoFeedResult (*next)(void *self, bool wait, SinoStoredFrame *frame, GPtrArray *warnings);
   void (*free)(void *self); /* may be NULL */
   void *self;
+  size_t forerunners; /* views that belong before view 0 but came after it, and so are lost */
 } SinoFeed;
 
 /* A number that is not known is NaN. */

@@ -75,29 +75,67 @@ static bool add_views(SinoContents *contents, const SinoListing *listing, size_t
   return true;
 }
 
-bool sino_folder_read(SinoContents *contents, const SinoFolderRequest *request, GPtrArray *warnings,
-                      SinoError *error) {
+static void describe(SinoContents *contents) {
   contents->stream.format = "tiff-folder";
   contents->flats_place = " named like flat_0001.tif, nor a subfolder of flats";
   contents->may_lack_last = true;
+}
+
+bool sino_folder_read(SinoContents *contents, const SinoFolderRequest *request, GPtrArray *warnings,
+                      SinoError *error) {
   g_autoptr(GError) why = NULL;
   g_autoptr(GDir) readable = g_dir_open(request->folder, 0, &why);
   if (!readable)
     return SINO_REFUSE(error, "%s.", why->message);
+  if (request->follow || request->prefix)
+    describe(contents);
   if (request->follow)
-    return sino_folder_follow(contents, request, error);
+    return sino_folder_follow(contents, request, warnings, error);
 
   g_autoptr(SinoListing) listing =
       sino_listing_new(request->folder, &(SinoNaming){.prefix = request->prefix});
   if (!listing->views->len)
     return true;
+  describe(contents);
   if (request->prefix)
     g_array_set_size(listing->references, 0);
-  else if (listing->other_series)
-    sino_warn(warnings, "%s is read, and %s is left out.", listing->naming.series,
-              listing->other_series);
+  for (guint i = 0; !request->prefix && i < listing->other_series->len; i++)
+    sino_listing_warn_of_other(listing, i, warnings);
   g_strlcpy(contents->stream.ct.frames_from, listing->naming.series, SINO_PART_BYTES);
   size_t next_reference = 0;
   return add_views(contents, listing, &next_reference, warnings, error) &&
          add_references(contents, listing, &next_reference, INT64_MAX, warnings, error);
+}
+
+static int by_name(gconstpointer a, gconstpointer b) {
+  return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static GPtrArray *names_like(const char *folder, const char *pattern) {
+  GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+  g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+  for (const char *name = NULL; entries && (name = g_dir_read_name(entries));)
+    if (*name != '.' && g_regex_match_simple(pattern, name, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+      g_ptr_array_add(names, g_strdup(name));
+  g_ptr_array_sort(names, by_name);
+  return names;
+}
+
+char *sino_folder_find_master(const char *folder, SinoError *error) {
+  static const char *const likeliest_first[] = {"\\.nxs?$", "master\\.h5$", "\\.(h5|hdf5?)$"};
+  for (size_t i = 0; i < G_N_ELEMENTS(likeliest_first); i++) {
+    g_autoptr(GPtrArray) names = names_like(folder, likeliest_first[i]);
+    if (names->len == 1)
+      return g_build_filename(folder, names->pdata[0], NULL);
+    if (names->len) {
+      g_ptr_array_add(names, NULL);
+      g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+      sino_error_set(error, SINO_ERROR_INPUT, "%s has several HDF5 files. Give one of them: %s.",
+                     folder, list);
+      return NULL;
+    }
+  }
+  sino_error_set(error, SINO_ERROR_INPUT,
+                 "%s: this is a folder with no TIFF frames in it, and no HDF5 file.", folder);
+  return NULL;
 }

@@ -13,12 +13,16 @@ typedef struct {
 } SinoFolderRequest;
 
 /* A folder with no frames gives none, and is not refused. To follow one, this waits for its first
- * whole view, and lists only the flats and darks. The feed gives the rest. */
+ * views, and lists only the flats and darks. The feed gives the rest. */
 bool sino_folder_read(SinoContents *contents, const SinoFolderRequest *request, GPtrArray *warnings,
                       SinoError *error);
 
 /* The half of that in follow.c. */
-bool sino_folder_follow(SinoContents *contents, const SinoFolderRequest *request, SinoError *error);
+bool sino_folder_follow(SinoContents *contents, const SinoFolderRequest *request,
+                        GPtrArray *warnings, SinoError *error);
 
-/* Waits until a view's file is there, whole or not. */
+/* Waits until it is clear which series is the views, and which of them is the first. */
 void sino_folder_await(const SinoFolderRequest *request);
+
+/* The path of the HDF5 file that stands for a folder; or NULL, if there is none or a choice. */
+char *sino_folder_find_master(const char *folder, SinoError *error);

@@ -1,4 +1,5 @@
 #include "formats/listing.h"
+#include "job/stream.h"
 
 #define DIGITS "0123456789"
 #define WORD(words) "(?<![a-z])(" words ")(s|fields?|hst|end)?(?![a-z])"
@@ -154,14 +155,14 @@ static uint64_t rank_series(const SinoNaming *naming, const char *series, const 
   return (uint64_t)is_view << 36 | (uint64_t)files->len << 1 | is_numbered;
 }
 
-static const char *best_series(const Sorter *sorter, const SinoNaming *naming, const char *except) {
+static const char *best_series(const Sorter *sorter, const SinoNaming *naming) {
   GHashTableIter each;
   gpointer series = NULL, files = NULL;
   const char *best = NULL;
   uint64_t highest = 0;
   for (g_hash_table_iter_init(&each, sorter->series);
        g_hash_table_iter_next(&each, &series, &files);) {
-    uint64_t rank = series == except ? 0 : rank_series(naming, series, files);
+    uint64_t rank = rank_series(naming, series, files);
     if (rank > highest || (best && rank == highest && strcmp(series, best) < 0))
       best = series, highest = rank;
   }
@@ -170,17 +171,13 @@ static const char *best_series(const Sorter *sorter, const SinoNaming *naming, c
 
 static void take_views(SinoListing *listing, const Sorter *sorter, const char *series) {
   const GArray *files = g_hash_table_lookup(sorter->series, series);
-  const char *other = best_series(sorter, &listing->naming, series);
-  const GArray *others = other ? g_hash_table_lookup(sorter->series, other) : NULL;
-  if (others && sino_listed(others, 0)->kind == SINO_FRAME_VIEW &&
-      (others->len > 1 || files->len == 1))
-    listing->other_series = g_strdup(other);
   if (!listing->naming.field)
     listing->naming.field = counting_field(files);
   copy_numbered(listing->views, files, listing->naming.field, SINO_FRAME_VIEW);
 }
 
-static void take_references(SinoListing *listing, const Sorter *sorter, const char *views) {
+static void take_others(SinoListing *listing, const Sorter *sorter, const char *views) {
+  bool rivals_all = listing->views->len == 1; /* such as stacks, which need no numbers */
   GHashTableIter each;
   gpointer series = NULL, files = NULL;
   for (g_hash_table_iter_init(&each, sorter->series);
@@ -188,6 +185,8 @@ static void take_references(SinoListing *listing, const Sorter *sorter, const ch
     SinoFrameKind kind = sino_listed(files, 0)->kind;
     if (series != views && kind != SINO_FRAME_VIEW)
       copy_numbered(listing->references, files, counting_field(files), kind);
+    else if (series != views && (rivals_all || number_in(sino_listed(files, 0)->path, 1) >= 0))
+      g_ptr_array_add(listing->other_series, g_strdup(series));
   }
   listing->shares_counter = true;
   for (size_t i = 0, view = 0; i < listing->references->len; i++) {
@@ -217,11 +216,12 @@ SinoListing *sino_listing_new(const char *folder, const SinoNaming *naming) {
   add_tree(&sorter, folder);
 
   SinoListing *listing = g_new(SinoListing, 1);
-  *listing = (SinoListing){new_files(), new_files(), .naming = *naming};
-  const char *series = best_series(&sorter, naming, NULL);
+  *listing = (SinoListing){new_files(), new_files(), .naming = *naming,
+                           .other_series = g_ptr_array_new_with_free_func(g_free)};
+  const char *series = best_series(&sorter, naming);
   if (series)
     take_views(listing, &sorter, series);
-  take_references(listing, &sorter, series);
+  take_others(listing, &sorter, series);
   listing->naming.series = g_strdup(series ? series : naming->series);
   return listing;
 }
@@ -230,8 +230,13 @@ void sino_listing_free(SinoListing *listing) {
   g_array_unref(listing->views);
   g_array_unref(listing->references);
   g_free(listing->naming.series);
-  g_free(listing->other_series);
+  g_ptr_array_unref(listing->other_series);
   g_free(listing);
+}
+
+void sino_listing_warn_of_other(const SinoListing *listing, size_t index, GPtrArray *warnings) {
+  sino_warn(warnings, "%s is read, and %s is left out.", listing->naming.series,
+            (const char *)listing->other_series->pdata[index]);
 }
 
 int64_t sino_listing_number(const SinoListing *listing, const char *path) {

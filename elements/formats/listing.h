@@ -24,7 +24,7 @@ typedef struct {
   GArray *views, *references; /* of SinoListed, by number */
   bool shares_counter;        /* all have numbers, and no flat or dark has a view's */
   SinoNaming naming;          /* as it was settled */
-  char *other_series;         /* the longest that was left out, or NULL */
+  GPtrArray *other_series;    /* the numbered ones that are neither these views, flats nor darks */
 } SinoListing;
 
 /* A folder that cannot be read is empty. */
@@ -35,6 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoListing, sino_listing_free)
 static inline const SinoListed *sino_listed(const GArray *files, size_t index) {
   return &g_array_index(files, SinoListed, index);
 }
+
+void sino_listing_warn_of_other(const SinoListing *listing, size_t index, GPtrArray *warnings);
 
 /* The number that a view with this path has, or would have. */
 int64_t sino_listing_number(const SinoListing *listing, const char *path);

@@ -1,5 +1,6 @@
 #include "formats/scan.h"
 #include "formats/acquisition.h"
+#include "formats/shutter.h"
 
 #include <math.h>
 
@@ -9,7 +10,7 @@ typedef enum { UNSEEN, GOOD, BAD } Verdict;
 
 /* Frames that were left out since the last report. */
 typedef struct {
-  size_t blank, damaged;
+  size_t blank, damaged, unlit;
   const char *name;
 } Faults;
 
@@ -21,6 +22,7 @@ struct SinoCtReader {
   SinoCtTally tally;
   Faults faults[KINDS];
   size_t named_faults;
+  SinoShutter shutter;
   bool has_given_views;
 
   /* Of the pass. */
@@ -33,6 +35,7 @@ struct SinoCtReader {
   /* Of a feed. */
   SinoStoredFrame waiting; /* it was of another kind than its block. No stack if there is none */
   size_t next_number;
+  size_t forerunners; /* those of the feed that have been counted */
   bool feed_has_ended;
 };
 
@@ -212,6 +215,18 @@ static void note_damage(SinoCtReader *reader, SinoFrameKind kind, const SinoErro
     reader->faults[kind].damaged++;
 }
 
+static void note_unlit(SinoCtReader *reader, const SinoStoredFrame *frame, GPtrArray *warnings) {
+  const char *name = frame->stack->name;
+  if (reader->named_faults++ >= NAMED_FAULTS)
+    reader->faults[frame->kind].unlit++;
+  else if (frame->kind == SINO_FRAME_VIEW)
+    sino_warn(warnings, "%s: view %zu was taken with the beam off, and is left out.", name,
+              frame->number);
+  else
+    sino_warn(warnings, "%s: the flat in frame %zu was taken with the beam off, and is left out.",
+              name, frame->index);
+}
+
 /* Judges a frame, reading it first unless it `is_read`, and adds it to the block if it is good. */
 static void take(SinoCtReader *reader, const SinoStoredFrame *frame, guint8 *verdict, bool is_read,
                  void *place, SinoFrames *frames, GPtrArray *warnings) {
@@ -226,6 +241,9 @@ static void take(SinoCtReader *reader, const SinoStoredFrame *frame, guint8 *ver
     note_damage(reader, frame->kind, &why, warnings);
   else if (before == UNSEEN && is_blank(reader, frame, place))
     reader->faults[frame->kind].blank++;
+  else if (before == UNSEEN &&
+           sino_shutter_was_closed(&reader->shutter, reader->contents, frame, reader->part, place))
+    note_unlit(reader, frame, warnings);
   else
     *verdict = GOOD;
   reader->tally.read += is_view && *verdict == GOOD && before == UNSEEN;
@@ -280,15 +298,25 @@ static void skip_to(SinoCtReader *reader, size_t number, GPtrArray *warnings) {
   reader->next_number = number;
 }
 
+/* Forerunners are of the scan too, so as many angles at its end get no view. */
+static size_t views_expected(const SinoCtReader *reader) {
+  if (!reader->all_shots)
+    return SIZE_MAX;
+  size_t angles = reader->all_shots->len;
+  return MAX(angles - MIN(reader->forerunners, angles), reader->next_number);
+}
+
 /* Returns whether a frame is waiting. */
 static bool await_frame(SinoCtReader *reader, bool wait, GPtrArray *warnings) {
   const SinoContents *contents = reader->contents;
-  size_t expected = reader->all_shots ? reader->all_shots->len : SIZE_MAX;
   while (!reader->waiting.stack && !reader->feed_has_ended) {
+    size_t expected = views_expected(reader);
     SinoStoredFrame frame = {0};
     SinoFeedResult result = reader->next_number < expected
                                 ? contents->feed.next(contents->feed.self, wait, &frame, warnings)
                                 : SINO_FEED_END;
+    reader->tally.lost += contents->feed.forerunners - reader->forerunners;
+    reader->forerunners = contents->feed.forerunners;
     if (result == SINO_FEED_NOT_YET)
       return false;
     bool is_view = frame.kind == SINO_FRAME_VIEW;
@@ -317,14 +345,18 @@ static void report_faults(SinoCtReader *reader, SinoFrameKind kind, GPtrArray *w
   if (faults->damaged)
     sino_warn(warnings, "%s: %zu more frames cannot be read, and are left out.", name,
               faults->damaged);
-  faults->blank = faults->damaged = 0;
+  if (faults->unlit)
+    sino_warn(warnings, "%s: %zu more frames were taken with the beam off, and are left out.", name,
+              faults->unlit);
+  faults->blank = faults->damaged = faults->unlit = 0;
 }
 
 /* Once all that there are of a kind have been met, some must have been good. */
 static bool check_kind(const SinoCtReader *reader, SinoFrameKind kind, SinoError *error) {
   const char *name = reader->faults[kind].name;
   return reader->given[kind] || !reader->met[kind] ||
-         SINO_REFUSE(error, "%s holds nothing but zeros, NaNs or damaged frames as its %s.",
+         SINO_REFUSE(error,
+                     "%s holds nothing but zeros, NaNs, or unlit or damaged frames as its %s.",
                      name ? name : reader->contents->stream.name,
                      kind == SINO_FRAME_VIEW ? "views" : "flats");
 }

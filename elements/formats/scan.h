@@ -36,7 +36,7 @@ typedef struct {
 } SinoFrames;
 
 /* Reads up to `capacity` frames of one kind. Darks and then flats come before the views that they
- * are for. Frames that are blank or cannot be read are left out, with a warning.
+ * are for. Frames that are blank, unlit or cannot be read are left out, with a warning.
  *
  * A live scan waits for one frame, and adds only those that have come. It gives none if it has a
  * warning first, or is cancelled. */

@@ -46,6 +46,29 @@ void sino_pixels_convert(const void *from, SinoStoredType stored, size_t count, 
   }
 }
 
+typedef struct {
+  SinoStack stack;
+  float counts;
+} Level;
+
+static bool read_level(SinoStack *stack, SinoStackPart part, void *pixels, SinoError *error) {
+  (void)error;
+  float counts = ((Level *)stack)->counts;
+  for (size_t i = 0; i < part.count * part.rows * stack->columns; i++)
+    if (part.type == SINO_PIXEL_U16)
+      ((uint16_t *)pixels)[i] = (uint16_t)counts;
+    else
+      ((float *)pixels)[i] = counts;
+  return true;
+}
+
+SinoStack *sino_stack_new_level(const char *name, size_t rows, size_t columns, float counts) {
+  Level *level = g_new(Level, 1);
+  bool fits_u16 = counts >= 0 && counts <= UINT16_MAX && counts == floorf(counts);
+  *level = (Level){{g_strdup(name), 1, rows, columns, fits_u16, read_level}, counts};
+  return &level->stack;
+}
+
 bool sino_stack_is_blank(SinoStack *stack, size_t index, bool *blank, SinoError *error) {
   size_t pixels = stack->rows * stack->columns;
   float *frame = sino_calloc(pixels, sizeof *frame, error);

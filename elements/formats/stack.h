@@ -20,15 +20,19 @@ struct SinoStack {
   size_t frames, rows, columns;
   bool fits_u16;
   bool (*read)(SinoStack *stack, SinoStackPart part, void *pixels, SinoError *error);
-  void (*release)(SinoStack *stack); /* what the format holds besides */
+  void (*release)(SinoStack *stack); /* what the format holds besides; may be NULL */
 };
 
 static inline void sino_stack_free(SinoStack *stack) {
-  stack->release(stack);
+  if (stack->release)
+    stack->release(stack);
   g_free(stack->name);
   g_free(stack);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoStack, sino_stack_free)
+
+/* One frame, with these counts in every pixel. */
+SinoStack *sino_stack_new_level(const char *name, size_t rows, size_t columns, float counts);
 
 /* How a file or a camera keeps a pixel. */
 typedef struct {

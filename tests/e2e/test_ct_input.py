@@ -11,6 +11,7 @@ from ct_files import (
     DEGREES,
     FLAT,
     RECONSTRUCT,
+    ROWS,
     counted,
     level,
     reconstruct,
@@ -33,7 +34,7 @@ def test_real_files_are_understood(data):
     found = info(data / "ct/k11_diad/k11-18014.nxs")
     assert picked(found, "views", "flats", "darks", "rows", "columns") == [3001, 100, 100, 22, 26]
     assert found["angle_span_deg"] == pytest.approx(180, abs=0.03)
-    sinoflow("ct --out out --backend cpu", data / "ct/k11_diad/k11-18014.nxs")
+    sinoflow("ct --out out --backend cpu", data / "ct/k11_diad")
     assert counted() == (3001, 0)
     assert summary()["input"]["keys_from"] == "/entry/instrument/imaging/image_key"
     assert info(data / "ct/tooth.h5")["pixel_mm"] is None
@@ -290,3 +291,60 @@ def test_bad_pixels_and_a_bad_compressed_frame_lose_only_themselves():
     assert np.isfinite(tifffile.imread("out/volume.tif")).all()
     assert counted() == (89, 1)
     assert "damaged at frame 40" in summary()["warnings"][0]
+
+
+@pytest.mark.parametrize("above_dark", [0, 20])
+def test_frames_taken_with_the_beam_off_are_lost(above_dark):
+    frames, flats = views(), level(FLAT, 3)
+    off = [0, 1, 40, 41, 89]
+    frames[off] = np.random.default_rng(1).poisson(DARK + above_dark, frames[off].shape)
+    flats[0] = frames[0]
+    write_nexus([(2, level(DARK), 0), (1, flats, 0), (0, frames, DEGREES)])
+    reconstruct("in.nxs")
+    assert counted() == (85, 5)
+    assert sum("beam off" in warning for warning in summary()["warnings"]) == 4
+
+
+def test_a_plate_that_overfills_the_detector_keeps_its_dark_views():
+    lengths = np.minimum(1 / np.abs(np.sin(np.radians(DEGREES + 0.1))), 12)
+    frames = level(0, 90) + (DARK + FLAT * np.exp(-0.8 * lengths)).astype("u2")[:, None, None]
+    write_nexus([(2, level(DARK), 0), (1, level(FLAT), 0), (0, frames, DEGREES)])
+    sinoflow(f"ct in.nxs {RECONSTRUCT}")
+    assert counted() == (90, 0)
+
+
+def test_the_beam_is_judged_by_the_whole_frame():
+    frames = np.tile(views(), (1, 8, 1))
+    frames[20:30, : 4 * ROWS] = frames[50] = DARK
+    tifffile.imwrite("in.tif", frames)
+    sinoflow(
+        f"ct in.tif --angle-step 2 --flat {FLAT} --dark {DARK} --slices 1 --first-slice 0 {RECONSTRUCT}"
+    )
+    assert counted() == (89, 1)
+
+
+@pytest.mark.parametrize("dark", [9000, 9000.25])
+def test_the_dark_may_be_a_number(dark):
+    tifffile.imwrite("in.tif", views(dark=dark))
+    reconstruct(f"in.tif --angle-step 2 --flat {FLAT} --dark {dark}")
+    refused("info in.tif --dark=-1", naming="--dark must")
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("u2", 1), ("u4", 1), ("f4", 1e-5)])
+def test_counts_given_as_attenuation_are_questioned(dtype, scale):
+    write_scan("in.h5", DEGREES, ROWS, data=(views() * scale).astype(dtype))
+    warned = sinoflow(f"ct in.h5 --values attenuation {RECONSTRUCT}").stderr
+    assert ("look like counts" in warned) == (scale == 1)
+
+
+def test_a_folder_stands_for_its_one_master_file():
+    Path("scan").mkdir()
+    refused("ct scan", naming="no TIFF frames")
+    write_scan("scan/a.h5", DEGREES)
+    assert info("scan")["views"] == 90
+    write_scan("scan/b.hdf5", DEGREES)
+    refused("ct scan", naming="a.h5, b.hdf5")
+    write_nexus(
+        [(2, level(DARK), 0), (1, level(FLAT), 0), (0, views(), DEGREES)], path="scan/c.nxs"
+    )
+    reconstruct("scan")

@@ -1,6 +1,7 @@
 """CT scans that come as they are made: a folder that fills, and a camera."""
 
 import io
+import os
 import signal
 import subprocess
 import time
@@ -55,13 +56,66 @@ def test_a_folder_is_followed_through_halves_losses_and_new_flats():
         await_line(process, "1 view never came, from view 38")
         write_files("scan/flat_{}.tif", level(FLAT // 2))
         Path("scan/tomo_50.tif").write_bytes(whole.getvalue()[:-50])
-        rest = [i for i in range(40, 90) if i != 50]
-        write_files("scan/tomo_{}.tif", late[rest], rest)
+        write_files("scan/tomo_{}.tif", late[40:50], range(40, 50))
         await_line(process, "tomo_50.tif is still not whole")
         Path("scan/tomo_50.tif").write_bytes(whole.getvalue())
+        write_files("scan/tomo_{}.tif", late[38:39], [38])
+        await_line(process, "tomo_38.tif came too late")
+        write_files("scan/tomo_{}.tif", late[51:], range(51, 90))
         assert process.wait(PATIENCE_S) == 0
     check_volume()
     assert counted() == (89, 1)
+
+
+FOLLOW = f"ct scan --follow --angles angles.txt --flat {FLAT} --dark {DARK} {RECONSTRUCT}"
+
+
+def write_views(numbers, pattern="scan/p_{}.tif"):
+    write_files(pattern, views()[list(numbers)], numbers)
+
+
+def test_a_stray_file_and_an_early_one_do_not_settle_the_series():
+    np.savetxt("angles.txt", DEGREES)
+    write_views([1], "scan/align_{}.tif")
+    write_views([3])
+    with started(FOLLOW, **WATCHED) as process:
+        time.sleep(0.5)
+        write_views(range(80))
+        await_line(process, "align_#.tif is left out")
+        write_views(range(2), "scan/q_{}.tif")
+        await_line(process, "q_#.tif is left out")
+        write_views(range(80, 90))
+        assert process.wait(PATIENCE_S) == 0
+    check_volume()
+    assert counted() == (90, 0)
+
+
+def test_files_from_before_the_first_view_are_counted_and_the_run_ends():
+    np.savetxt("angles.txt", DEGREES)
+    write_views([*range(3, 40), *range(41, 90)])
+    with started(FOLLOW, **WATCHED) as process:
+        await_line(process, "1 view never came")
+        write_views(range(3))
+        await_line(process, "angles are shifted")
+        assert process.wait(PATIENCE_S) == 0
+    assert counted() == (86, 4)
+
+
+def test_a_followed_folder_gets_past_a_cut_file_and_a_closed_shutter():
+    np.savetxt("angles.txt", DEGREES)
+    write_views(range(90))
+    write_files("scan/p_{}.tif", level(DARK + 9), [30, 31])
+    os.truncate("scan/p_0.tif", 300)
+    warned = sinoflow(FOLLOW).stderr
+    assert "p_0.tif" in warned
+    assert "view 30 was taken with the beam off" in warned
+    check_volume()
+    assert counted() == (87, 3)
+
+
+def test_a_stack_is_not_followed():
+    write_files("scan/p_{}.tif", [views()])
+    refused("ct scan --follow --angle-step 2 --window 90", naming="a file for each view")
 
 
 def test_a_folder_with_no_known_end_is_followed_until_ctrl_c():
@@ -88,6 +142,7 @@ def test_a_followed_nikon_scan_ends_by_its_header():
 def test_video_is_reconstructed(form, dtype, padding):
     flat, dark = (255, 0) if dtype == "u1" else (FLAT, 9000)
     frames = np.pad(views(flat=flat, dark=dark), [(0, 0), (0, 0), (0, padding)]).astype(dtype)
+    frames[40] = dark + 1
     frames.tofile("in.raw")
     tifffile.imwrite("flat.tif", level(flat))
     tifffile.imwrite("dark.tif", level(dark))
@@ -96,7 +151,7 @@ def test_video_is_reconstructed(form, dtype, padding):
         f"plane-strides=<{frames.strides[1]}> frame-size={frames.strides[0]}"
     )
     reconstruct(f"'gst:{camera}' --angle-step 2 --window 90 --flat flat.tif --dark dark.tif")
-    assert counted() == (90, 0)
+    assert counted() == (89, 1)
 
 
 @pytest.mark.launch

@@ -346,8 +346,8 @@ static void report_faults(SinoCtReader *reader, SinoFrameKind kind, GPtrArray *w
     sino_warn(warnings, "%s: %zu more frames cannot be read, and are left out.", name,
               faults->damaged);
   if (faults->unlit)
-    sino_warn(warnings, "%s: %zu more frames were taken with the beam off, and are left out.", name,
-              faults->unlit);
+    sino_warn(warnings, "%s: %zu more frame%s left out for having the beam off.", name,
+              faults->unlit, faults->unlit == 1 ? " is" : "s are");
   faults->blank = faults->damaged = faults->unlit = 0;
 }
 

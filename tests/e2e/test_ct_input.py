@@ -315,11 +315,9 @@ def test_a_plate_that_overfills_the_detector_keeps_its_dark_views():
 
 def test_the_beam_is_judged_by_the_whole_frame():
     frames = np.tile(views(), (1, 8, 1))
-    frames[20:30, : 4 * ROWS] = frames[50] = DARK
+    frames[20:30, 2:-2] = frames[50] = DARK
     tifffile.imwrite("in.tif", frames)
-    sinoflow(
-        f"ct in.tif --angle-step 2 --flat {FLAT} --dark {DARK} --slices 1 --first-slice 0 {RECONSTRUCT}"
-    )
+    sinoflow(f"ct in.tif --angle-step 2 --flat {FLAT} --dark {DARK} --slices 2 {RECONSTRUCT}")
     assert counted() == (89, 1)
 
 

@@ -28,23 +28,16 @@ struct SinoScanFiles {
   size_t next_slice;
 };
 
-static void free_report(gpointer data) {
-  SinoReport *report = data;
-  g_free(report->id);
-  g_clear_pointer(&report->picture, g_bytes_unref);
-  g_free(report);
-}
-
 SinoScanFiles *sino_scan_files_new(const SinoLink *link, SinoFolder *folder) {
   bool is_watched =
       link->observation->stream.ct.is_live || sino_job_settings(link->job)->at[SINO_SET_PACE].given;
   SinoScanFiles *files = g_new(SinoScanFiles, 1);
-  *files =
-      (SinoScanFiles){.link = link,
-                      .folder = folder,
-                      .rest_us = is_watched ? 0 : G_USEC_PER_SEC,
-                      .reports = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_report),
-                      .format = (SinoVolumeFormat)link->options->at[SINO_SET_FORMAT].value};
+  *files = (SinoScanFiles){
+      .link = link,
+      .folder = folder,
+      .rest_us = is_watched ? 0 : G_USEC_PER_SEC,
+      .reports = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, sino_report_free),
+      .format = (SinoVolumeFormat)link->options->at[SINO_SET_FORMAT].value};
   for (Kind kind = 0; kind < KINDS; kind++)
     files->due_us[kind] = g_get_monotonic_time() + files->rest_us;
   return files;

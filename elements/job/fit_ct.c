@@ -80,7 +80,8 @@ static size_t preview_bytes(const SinoPlan *plan, const SinoCtNeeds *needs,
 static size_t consumer_bytes(const SinoPlan *plan, const SinoCtNeeds *needs, const SinoCtPass *pass,
                              const SinoViews *views) {
   const SinoCtPlan *ct = &plan->ct;
-  size_t slabs = (needs->backend == SINO_BACKEND_CUDA ? 2u : 1u) * (ct->rolls ? 2u : 1u);
+  size_t copies = needs->backend == SINO_BACKEND_CUDA ? 2 : 1,
+         slabs = ct->rolls ? 2 * copies : copies;
   size_t bytes = slabs * (size_t)ct->slab_slices * (size_t)ct->grid.size * (size_t)ct->grid.size *
                      sizeof(float) +
                  rings_bytes(needs, views);
@@ -121,7 +122,7 @@ static void measure(SinoPlan *plan, const SinoCtNeeds *needs) {
   /* A live frame goes on at once, and would hold a whole block. */
   size_t raw_pixels =
       (size_t)tallest.rows * (size_t)tallest.bin_rows * (size_t)stream->scanner.columns;
-  size_t fitting = MIN(BLOCK_PIXELS, plan->budget_bytes / 512) / raw_pixels;
+  size_t fitting = MIN(BLOCK_PIXELS, plan->budget_bytes / 512) / MAX(raw_pixels, 1);
   plan->block = stream->is_live ? 1 : CLAMP(fitting, 1, MIN(plan->hop, MOST_BLOCK_VIEWS));
   plan->block_bytes = plan->block * raw_pixels * sino_pixel_bytes(stream->pixel_type);
   ct->held_views = held_views(plan, needs, most_views);

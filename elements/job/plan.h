@@ -53,7 +53,7 @@ bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStr
 bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream *stream,
                   SinoBackend backend, GPtrArray *warnings, SinoError *error);
 void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object);
-void sino_plan_describe_ct(const SinoPlan *plan, const SinoCtStream *ct, JsonObject *object);
+void sino_plan_describe_ct(const SinoPlan *plan, const SinoCtStream *stream, JsonObject *object);
 
 /* Sets the window and hop from what was asked, which is 0 where nothing was. `length` is 0 for a
  * stream with no known end. */

@@ -1,6 +1,6 @@
 #include "job/report.h"
 
-static void free_report(gpointer data) {
+void sino_report_free(gpointer data) {
   SinoReport *report = data;
   g_free(report->id);
   g_free(report->json);
@@ -10,5 +10,5 @@ static void free_report(gpointer data) {
 }
 
 GPtrArray *sino_reports_new(void) {
-  return g_ptr_array_new_with_free_func(free_report);
+  return g_ptr_array_new_with_free_func(sino_report_free);
 }

@@ -9,5 +9,7 @@ typedef struct {
   GBytes *par;     /* a pulsar's ephemeris; NULL when retracted */
 } SinoReport;
 
+void sino_report_free(gpointer data);
+
 /* An empty array, which frees the reports that are put in it. */
 GPtrArray *sino_reports_new(void);

@@ -174,7 +174,7 @@ static size_t chunk_of(const Run *run, int rows) {
   size_t batch =
       lines_at_once(&run->fbp->settings, run->arrangement.task.columns, run->wanted, (size_t)rows) /
       (size_t)rows;
-  return layers > batch ? layers / batch * batch : layers;
+  return batch && layers > batch ? layers / batch * batch : layers;
 }
 
 static bool run_parallel_slab(Run *run, const SinoSliceGrid *seen) {

@@ -9,7 +9,7 @@ SINO_VECTORISED static void smooth_row(SinoRegulariseTask task, int slice, int r
 }
 
 SINO_VECTORISED static void steepen_row(SinoRegulariseTask task, int slice, int row) {
-#pragma GCC ivdep
+#pragma omp simd
   for (int column = 0; column < task.size - 1; column++)
     sino_steepen_voxel(&task, slice, row, column);
   sino_steepen_voxel(&task, slice, row, task.size - 1);

@@ -1,6 +1,6 @@
 pkg_check_modules(ELEMENT_LIBS REQUIRED IMPORTED_TARGET
   "gstreamer-1.0>=1.20" gstreamer-base-1.0 gstreamer-video-1.0 gio-2.0 json-glib-1.0
-  cairo cfitsio hdf5 libpng libtiff-4 libzmq)
+  cairo cfitsio hdf5 libpng libtiff-4 libzmq libcbor liblz4 sqlite3)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 list(FILTER sources EXCLUDE REGEX "/gst/plugin.c$")

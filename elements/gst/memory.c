@@ -189,10 +189,16 @@ static GstMemory *share_memory(GstMemory *memory, gssize offset, gssize size) {
   return gst_memory_copy(memory, offset, size);
 }
 
-static void finalize(GObject *object) {
-  SinoAllocator *self = SINO_ALLOCATOR(object);
+void sino_allocator_trim(GstAllocator *allocator) {
+  SinoAllocator *self = SINO_ALLOCATOR(allocator);
+  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&self->lock);
   g_queue_foreach(&self->idle, free_block, self);
   g_queue_clear(&self->idle);
+}
+
+static void finalize(GObject *object) {
+  SinoAllocator *self = SINO_ALLOCATOR(object);
+  sino_allocator_trim(GST_ALLOCATOR(self));
   sino_queue_destroy(self->downloads);
   g_mutex_clear(&self->lock);
   sino_job_unref(self->job);

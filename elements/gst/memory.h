@@ -25,3 +25,6 @@ void *sino_memory_acquire(GstMemory *memory, SinoQueue *queue, bool writes, Sino
 
 /* Marks the end of the queue's use, after its work has been queued. */
 void sino_memory_release(GstMemory *memory, SinoQueue *queue, bool wrote);
+
+/* Frees the blocks that are not in use, whose sizes the next observation may not want. */
+void sino_allocator_trim(GstAllocator *allocator);

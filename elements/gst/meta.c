@@ -88,3 +88,16 @@ SinoObservation *sino_event_observation(GstEvent *event) {
                       &observation, NULL);
   return observation;
 }
+
+GstEvent *sino_event_new_pause(void) {
+  return gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
+                              gst_structure_new_empty("sinoflow.pause"));
+}
+
+bool sino_event_ends_observation(GstEvent *event) {
+  SinoObservation *next = sino_event_observation(event);
+  if (next)
+    sino_observation_unref(next);
+  return next || GST_EVENT_TYPE(event) == GST_EVENT_EOS ||
+         gst_event_has_name(event, "sinoflow.pause");
+}

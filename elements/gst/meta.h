@@ -68,3 +68,8 @@ SinoSpan sino_window_span(const SinoTag *window, guint index);
 GstEvent *sino_event_new_observation(SinoObservation *observation);
 /* NULL for any other event. The caller owns the reference. */
 SinoObservation *sino_event_observation(GstEvent *event);
+
+/* This one ends an observation when the next is not yet known. */
+GstEvent *sino_event_new_pause(void);
+/* Whether an event is one of those two, or the end of the stream. */
+bool sino_event_ends_observation(GstEvent *event);

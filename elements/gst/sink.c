@@ -59,7 +59,7 @@ static void begin_once_entered(Sink *self) {
 static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
   Sink *self = (Sink *)sink;
   SinoObservation *observation = sino_event_observation(event);
-  if (observation || GST_EVENT_TYPE(event) == GST_EVENT_EOS)
+  if (sino_event_ends_observation(event))
     finish(self);
   if (observation) {
     self->link->observation = observation;

@@ -3,6 +3,7 @@
 #include "gst/memory.h"
 
 #include <gst/base/gstpushsrc.h>
+#include <math.h>
 #include <poll.h>
 #include <stdatomic.h>
 
@@ -14,6 +15,8 @@ typedef struct {
   SinoQueue *queue; /* for a type that makes its blocks */
   atomic_bool flushing;
   gint64 started_us;
+  uint64_t observations; /* that a live source has begun */
+  bool is_between;       /* two of them */
 } Source;
 
 typedef struct {
@@ -44,23 +47,22 @@ static bool check_later_plans(Source *self, SinoError *error) {
   return true;
 }
 
-/* Sends the observation down the graph, and waits for a query that follows it through every queue.
+/* Sends an event down the graph, and waits for a query that follows it through every queue.
  * By then each element has begun, or has said why not. */
-static void announce(Source *self) {
+static void announce(Source *self, GstEvent *event) {
   g_autoptr(GstQuery) drain = gst_query_new_drain();
-  gst_pad_push_event(GST_BASE_SRC_PAD(self), sino_event_new_observation(self->link->observation));
+  gst_pad_push_event(GST_BASE_SRC_PAD(self), event);
   gst_pad_peer_query(GST_BASE_SRC_PAD(self), drain);
 }
 
-static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
+static bool begin_first(Source *self, const SinoStream *stream, GPtrArray *warnings,
+                        SinoError *error) {
   SinoLink *link = self->link;
-  sino_link_start_job(link, GST_BASE_SRC_PAD(self));
-  const SinoStream *stream = self->type->open(link, self->cancel, warnings, error);
-  if (stream)
-    link->observation = sino_job_begin(link->job, stream, warnings, error);
+  link->observation = sino_job_begin(link->job, stream, warnings, error);
   if (!link->observation || !check_later_plans(self, error))
     return false;
-  announce(self); /* before any note, so that a refusal is the first word */
+  announce(self,
+           sino_event_new_observation(link->observation)); /* so that a refusal is the first word */
   const SinoDeviceInfo *device = sino_device_info(sino_job_device(link->job));
   GST_ELEMENT_INFO(
       self, RESOURCE, SETTINGS,
@@ -71,20 +73,29 @@ static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
   return true;
 }
 
+static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
+  sino_link_start_job(self->link, GST_BASE_SRC_PAD(self));
+  const SinoStream *stream = self->type->open(self->link, self->cancel, warnings, error);
+  return stream && begin_first(self, stream, warnings, error);
+}
+
 /* The event makes each element finish the observation before. The job's counters are that one's
  * until the query has followed the event through every queue. Only then may the sinks begin. */
-static bool begin_next(Source *self, GPtrArray *warnings, SinoError *error) {
+static bool begin_next(Source *self, const SinoStream *stream, GPtrArray *warnings,
+                       SinoError *error) {
   SinoLink *link = self->link;
   GstPad *pad = GST_BASE_SRC_PAD(self);
-  SinoObservation *observation = sino_job_plan(link->job, upcoming(self, 1), warnings, error);
+  SinoObservation *observation = sino_job_plan(link->job, stream, warnings, error);
   if (!observation)
     return false;
-  self->type->advance(link);
+  if (self->type->advance)
+    self->type->advance(link);
   sino_observation_unref(link->observation);
   link->observation = observation;
-  announce(self);
+  announce(self, sino_event_new_observation(observation));
   if (self->flushing)
     return false;
+  sino_allocator_trim(link->allocator);
   sino_job_enter(link->job, observation);
   sino_link_warn(link, warnings);
   gst_pad_push_event(pad, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
@@ -173,11 +184,65 @@ static GstFlowReturn end_early(Source *self) {
                    "%s was interrupted. It is read in several passes, so there is no volume.",
                    observation->stream.name);
     sino_link_fail(self->link, &error);
-  } else if (observation) {
+  } else if (observation && !self->type->listen) {
     sino_link_warnf(self->link, "%s was interrupted. The results are of what had been read.",
                     observation->stream.name);
   }
   return GST_FLOW_EOS;
+}
+
+/* A sender's mistake must not end a service that has shown that it can work. */
+static bool await_observation(Source *self, GPtrArray *warnings, SinoError *error) {
+  SinoLink *link = self->link;
+  while (self->is_between && !self->flushing) {
+    *error = (SinoError){0};
+    const SinoStream *stream = self->type->await(link, warnings, error);
+    if (!stream && error->status == SINO_OK)
+      return true;
+    self->is_between =
+        !stream || !(link->observation ? begin_next : begin_first)(self, stream, warnings, error);
+    if (self->is_between && (!link->observation || error->status != SINO_ERROR_INPUT))
+      return false;
+    if (self->is_between)
+      sino_link_warnf(link, "an observation is passed over: %s", error->message);
+  }
+  self->observations++;
+  return true;
+}
+
+static bool read_live(Source *self, GstBuffer **buffer, GPtrArray *warnings, SinoError *error) {
+  SinoLink *link = self->link;
+  if (!link->job) {
+    sino_link_start_job(link, GST_BASE_SRC_PAD(self));
+    self->observations = 0;
+    self->is_between = true;
+    if (!self->type->listen(link, self->cancel, error))
+      return false;
+  }
+  double most = sino_option_or(sino_job_settings(link->job), SINO_SET_OBSERVATIONS, INFINITY);
+  while (!*buffer && !self->flushing) {
+    if (self->is_between &&
+        ((double)self->observations >= most || !await_observation(self, warnings, error)))
+      return (double)self->observations >= most;
+    if (self->is_between)
+      return true;
+    if (!read_block(self, buffer, warnings, error))
+      return false;
+    self->is_between = !*buffer;
+    if (self->is_between)
+      announce(self, sino_event_new_pause());
+  }
+  return true;
+}
+
+static bool read_stored(Source *self, GstBuffer **buffer, GPtrArray *warnings, SinoError *error) {
+  bool ok = g_cancellable_is_cancelled(self->cancel) ||
+            ((self->link->observation || begin(self, warnings, error)) &&
+             read_block(self, buffer, warnings, error));
+  while (ok && !*buffer && !g_cancellable_is_cancelled(self->cancel) && upcoming(self, 1))
+    ok = begin_next(self, upcoming(self, 1), warnings, error) &&
+         read_block(self, buffer, warnings, error);
+  return ok;
 }
 
 static GstFlowReturn create(GstPushSrc *source, GstBuffer **buffer) {
@@ -185,11 +250,7 @@ static GstFlowReturn create(GstPushSrc *source, GstBuffer **buffer) {
   g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
   SinoError error = {SINO_ERROR_SYSTEM, "cannot map a block for reading."};
   *buffer = NULL;
-  bool ok = g_cancellable_is_cancelled(self->cancel) ||
-            ((self->link->observation || begin(self, warnings, &error)) &&
-             read_block(self, buffer, warnings, &error));
-  while (ok && !*buffer && !g_cancellable_is_cancelled(self->cancel) && upcoming(self, 1))
-    ok = begin_next(self, warnings, &error) && read_block(self, buffer, warnings, &error);
+  bool ok = (self->type->listen ? read_live : read_stored)(self, buffer, warnings, &error);
   if (*buffer)
     return GST_FLOW_OK;
   if (self->type->info.sink_caps)

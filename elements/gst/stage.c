@@ -156,7 +156,7 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
     return push_caps(stage);
   }
   SinoObservation *observation = sino_event_observation(event);
-  if (observation || GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
+  if (sino_event_ends_observation(event)) {
     drain(stage);
     end_observation(stage);
   }

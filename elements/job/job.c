@@ -11,7 +11,7 @@ struct SinoJob {
   gint64 started_us;
   atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
   atomic_bool is_interrupted;
-  _Atomic double live[SINO_SETTING_COUNT];
+  _Atomic double live[SINO_SETTING_COUNT], lag_s;
   GMutex lock; /* guards the rest */
   SinoObservation *observation;
   JsonObject *seconds, *notes, *measures;
@@ -227,6 +227,14 @@ void sino_job_fail(SinoJob *job, const SinoError *error) {
   g_mutex_unlock(&job->lock);
 }
 
+void sino_job_set_lag(SinoJob *job, double seconds) {
+  job->lag_s = seconds;
+}
+
+double sino_job_lag(SinoJob *job) {
+  return job->lag_s;
+}
+
 bool sino_job_has_failed(SinoJob *job) {
   g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&job->lock);
   return job->failure.status != SINO_OK;
@@ -243,9 +251,14 @@ bool sino_job_is_interrupted(SinoJob *job) {
 static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object) {
   static const char *const names[][SINO_COUNTER_COUNT] = {
       [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
-                           NULL, "windows", "detections", "candidates_climbed"},
+                           NULL, "windows", "detections",
+                           "candidates_climbed", [SINO_COUNTED_SHED] = "samples_shed",
+                           "messages_malformed", "messages_duplicated", "messages_reordered",
+                           "messages_late"},
       [SINO_JOB_CT] = {"views_in", "views_out", "views_lost", NULL, "pixels_clamped", "windows",
-                       "detections", NULL, "pixels_repaired", "zingers"}};
+                       "detections", NULL, "pixels_repaired", "zingers", "views_shed",
+                       "messages_malformed", "messages_duplicated", "messages_reordered",
+                       "messages_late"}};
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
     if (names[kind][counter])
       sino_json_count(object, names[kind][counter], sino_job_counted(job, counter));

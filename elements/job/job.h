@@ -25,6 +25,11 @@ typedef enum {
   SINO_COUNTED_CLIMBS,
   SINO_COUNTED_REPAIRED, /* pixels that were filled in */
   SINO_COUNTED_ZINGERS,
+  SINO_COUNTED_SHED,      /* spectra or frames, for overload. They count as lost too */
+  SINO_COUNTED_MALFORMED, /* messages, as are the next three */
+  SINO_COUNTED_DUPLICATED,
+  SINO_COUNTED_REORDERED,
+  SINO_COUNTED_LATE,      /* too late to be put in order */
   SINO_COUNTED_DOWNLOADS, /* buffers that were written on the device and read on the host */
   SINO_COUNTED_PROGRESS,  /* SINO_WINDOW_PROGRESS for each window, in parts as its work is done */
   SINO_COUNTER_COUNT
@@ -72,6 +77,9 @@ SinoObservation *sino_job_observation(SinoJob *job);
 /* Counters are of the current observation, except for downloads, which are of the whole job. */
 void sino_job_add(SinoJob *job, SinoCounter counter, int64_t change);
 uint64_t sino_job_counted(SinoJob *job, SinoCounter counter);
+/* How long the newest message of a live stream waited before it was read. */
+void sino_job_set_lag(SinoJob *job, double seconds);
+double sino_job_lag(SinoJob *job);
 void sino_job_add_time(SinoJob *job, const char *element, double seconds);
 void sino_job_add_warning(SinoJob *job, const char *warning);
 /* Records how something was done, such as which kernel ran. */

@@ -111,3 +111,9 @@ int sino_detection_compare(JsonObject *a, JsonObject *b) {
          right = json_object_get_double_member_with_default(b, "sigma", 0);
   return (left < right) - (left > right);
 }
+
+double sino_json_get_number(JsonObject *object, const char *name) {
+  JsonNode *node = json_object_get_member(object, name);
+  GType type = node && JSON_NODE_HOLDS_VALUE(node) ? json_node_get_value_type(node) : G_TYPE_NONE;
+  return type == G_TYPE_DOUBLE || type == G_TYPE_INT64 ? json_node_get_double(node) : NAN;
+}

@@ -12,6 +12,9 @@ void sino_json_text(JsonObject *object, const char *name, const char *text);
 /* Sets `name` to the time now, in ISO 8601. */
 void sino_json_utc(JsonObject *object, const char *name);
 
+/* NaN unless the member is there, and is a number. */
+double sino_json_get_number(JsonObject *object, const char *name);
+
 /* Each adds an empty member, which `object` owns. */
 JsonObject *sino_json_object(JsonObject *object, const char *name);
 JsonArray *sino_json_array(JsonObject *object, const char *name);

@@ -1,17 +1,18 @@
 #include "job/settings.h"
 
 enum {
-  RADIO_HEADER = SINO_OF_RADIO_SOURCE | SINO_OF_INFO_COMMAND,
+  RADIO_HEADER = SINO_OF_RADIO_SOURCE | SINO_OF_RADIO_NET | SINO_OF_INFO_COMMAND,
   ANY_SOURCE = SINO_OF_SOURCES | SINO_OF_DRAW_SOURCE | SINO_OF_PHANTOM_SOURCE,
   CT_FILE = SINO_OF_CT_SOURCE | SINO_OF_INFO_COMMAND,
-  CT_HEADER = CT_FILE | SINO_OF_CAMERA,
+  CT_HEADER = CT_FILE | SINO_OF_CAMERA | SINO_OF_CT_NET,
   SLICE_PLACE = SINO_OF_PREVIEW | SINO_OF_CT_FILES | SINO_IS_LIVE,
 };
 
 static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
-    [SINO_SET_INPUT] = {"input", SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE, SINO_OPTION_TEXT, "FILE",
-                        NULL, 0, 0,
-                        "The file to read. Radio files may be several, divided by commas, or - for "
+    [SINO_SET_INPUT] = {"input", SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE | SINO_OF_NET,
+                        SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+                        "The file to read, or a stream's address. Radio files may be several, "
+                        "divided by commas, or - for "
                         "standard input"},
     [SINO_SET_OUT] = {"out", SINO_OF_FILE_SINK, SINO_OPTION_TEXT, "DIR", "sinoflow-results", 0, 0,
                       "The folder for results. Earlier ones in it move to DIR/earlier"},
@@ -28,6 +29,21 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
 
     [SINO_SET_PLAN] = {"plan", SINO_OF_JOB_COMMANDS, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                        "Print the plan, its cost and its memory, and stop"},
+
+    [SINO_SET_SOCKET] =
+        {"socket", SINO_OF_NET, SINO_OPTION_CHOICE, "pull|sub", "pull", 0, 0,
+         "How to receive a ZeroMQ stream: from a sender that pushes, or one that publishes"},
+    [SINO_SET_BIND] = {"bind", SINO_OF_NET, SINO_OPTION_FLAG, NULL, "false", 0, 0,
+                       "Bind the stream's address, for a sender that connects"},
+    [SINO_SET_FORWARD] = {"forward", SINO_OF_NET, SINO_OPTION_TEXT, "ENDPOINT", NULL, 0, 0,
+                          "Push each of the stream's messages on from here, unchanged"},
+    [SINO_SET_BUFFER] = {"buffer", SINO_OF_NET, SINO_OPTION_BYTES, "SIZE", "256M", 0x1p16, 0x1p40,
+                         "Room for the stream's messages while the pipeline is busy"},
+    [SINO_SET_OVERLOAD] = {"overload", SINO_OF_NET, SINO_OPTION_CHOICE, "shed|wait", "shed", 0, 0,
+                           "When that is full: drop the oldest data, or hold up the sender"},
+    [SINO_SET_OBSERVATIONS] = {"observations", SINO_OF_NET | SINO_OF_CAMERA, SINO_OPTION_INTEGER,
+                               "N", NULL, 1, 1e15,
+                               "End after this many of a stream's observations (default: never)"},
 
     [SINO_SET_DM] = {"dm", SINO_OF_DEDISPERSE, SINO_OPTION_RANGE, "DM[:HIGH]", NULL, 0, 1e5,
                      "Dispersion measure in pc/cm^3. Not needed for a dedispersed series"},
@@ -251,4 +267,9 @@ const char *sino_job_name(SinoJobKind kind) {
 
 unsigned sino_job_owners(SinoJobKind kind) {
   return kind == SINO_JOB_PULSAR ? SINO_OF_PULSAR : SINO_OF_CT;
+}
+
+bool sino_input_is_network(const SinoOptions *settings) {
+  const char *input = settings->at[SINO_SET_INPUT].text;
+  return input && g_str_has_prefix(input + strspn(input, "abcdefghijklmnopqrstuvwxyz"), "://");
 }

@@ -12,6 +12,7 @@ enum {
   OUT,
   OVERWRITE,
   SEED,
+  FRAME_RATE,
   COLUMNS,
   ROWS,
   GEOMETRY,
@@ -51,6 +52,8 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
                    "Replace files that exist"},
     [SEED] = {"seed", 1, SINO_OPTION_INTEGER, "N", "1", 0, 1e15,
               "Picks the noise, the faults and the defects' places"},
+    [FRAME_RATE] = {"frame-rate", 1, SINO_OPTION_NUMBER, "HZ", NULL, 1e-3, 1e7,
+                    "Views a second, to sino://HOST:PORT (default: as fast as they are taken)"},
     [COLUMNS] = {"columns", 1, SINO_OPTION_INTEGER, "N", "384", 8, 16384, "Detector columns"},
     [ROWS] = {"rows", 1, SINO_OPTION_INTEGER, "N", "32", 1, 16384, "Detector rows"},
     [GEOMETRY] = {"geometry", 1, SINO_OPTION_CHOICE, "parallel|cone|helical", NULL, 0, 0,
@@ -249,7 +252,9 @@ static SinoPhantomScan scan_of(const SinoOptions *options, const SinoScanner *sc
 
 bool sino_simulate_ct(char **argv, SinoError *error) {
   static const SinoUsage usage = {
-      "simulate ct", "[FILE]", "Writes a scan of a phantom as DXchange HDF5, and the true volume.",
+      "simulate ct", "[FILE]",
+      "Writes a scan of a phantom as DXchange HDF5, and the true volume.\n"
+      "For sino://HOST:PORT it sends the scan, and prints the truth.",
       1, true};
   g_autoptr(SinoOptions) options = sino_options_new(SPECS, OPTIONS);
   const SinoOptionValue *at = options->at;
@@ -258,7 +263,8 @@ bool sino_simulate_ct(char **argv, SinoError *error) {
     return false;
   const char *path = sino_simulate_path(operand, &at[OUT], at[OVERWRITE].given, error);
   if (path && g_str_equal(path, "-"))
-    return SINO_REFUSE(error, "HDF5 cannot be written as a stream. Name a file.");
+    return SINO_REFUSE(error,
+                       "HDF5 cannot be written as a stream. Name a file, or sino://HOST:PORT.");
   SinoScanner scanner = scanner_of(options);
   g_autoptr(GArray) shots = g_array_new(FALSE, FALSE, sizeof(SinoShot));
   if (!path || !check_options(options, error) || !take_shots(options, &scanner, shots, error))
@@ -270,6 +276,11 @@ bool sino_simulate_ct(char **argv, SinoError *error) {
   bool has_size = scanner.kind != SINO_BEAM_PARALLEL || at[PIXEL].given || at[VECTORS].given;
   g_autofree char *volume = g_strconcat(path, ".truth.tif", NULL);
   g_autoptr(JsonObject) truth = sino_scan_truth(&scan, has_size, volume, at[VECTORS].text);
+  if (g_str_has_prefix(path, "sino://")) {
+    sino_json_text(truth, "volume", NULL);
+    return sino_simulate_write_truth("-", truth, error) &&
+           sino_send_scan(path, &scan, truth, sino_option_or(options, FRAME_RATE, INFINITY), error);
+  }
   return sino_write_scan(path, &scan, error) &&
          sino_write_phantom(volume, &scan, has_size, error) &&
          sino_simulate_write_truth(path, truth, error);

@@ -78,14 +78,16 @@ static bool check_camera(const SinoOptions *settings, SinoError *error) {
 static char *describe_ct_source(const SinoOptions *settings) {
   g_autofree char *camera = describe_camera(settings);
   return camera ? g_strdup_printf("bin.( name=" SINO_CAMERA_BIN " %s ) source.", camera)
-                : g_strdup("sinoctsrc name=source");
+                : g_strconcat(sino_input_is_network(settings) ? "sinoctnetsrc" : "sinoctsrc",
+                              " name=source", NULL);
 }
 
 static char *describe_ct(const SinoOptions *settings) {
   bool publish = settings->at[SINO_SET_PUBLISH].given,
        display = settings->at[SINO_SET_DISPLAY].value != 0;
   g_autofree char *source = describe_ct_source(settings), *camera = describe_camera(settings);
-  bool is_live = camera || settings->at[SINO_SET_FOLLOW].value != 0;
+  bool is_live =
+      camera || sino_input_is_network(settings) || settings->at[SINO_SET_FOLLOW].value != 0;
   bool skips_volumes = is_live && !settings->at[SINO_SET_SAVE_EVERY].given;
   GString *text = g_string_new(NULL);
   g_string_printf(text,
@@ -93,7 +95,7 @@ static char *describe_ct(const SinoOptions *settings) {
                   "views. ! %s ! sinoreconstruct ! sinodetect ! %s",
                   source, SINO_QUEUED_BLOCKS, skips_volumes ? NEWEST : QUEUE "1",
                   result_sinks(settings));
-  if (camera || sino_ct_previews(settings))
+  if (is_live || sino_ct_previews(settings))
     g_string_append_printf(
         text, " views. ! %s ! sinopreview ! tee name=video video. ! " NEWEST " ! sinofilesink",
         is_live ? NEWEST : QUEUE "1");

@@ -13,19 +13,24 @@ typedef struct {
   SinoStack *stack;
   size_t index; /* in the stack */
   SinoFrameKind kind;
-  size_t number; /* of a view: its place among the angles, which lost views keep */
+  size_t number;  /* of a view: its place among the angles, which lost views keep */
+  bool has_angle; /* of its own, which a fed view may have */
+  double angle_rad;
 } SinoStoredFrame;
 
 typedef enum { SINO_FEED_FRAME, SINO_FEED_NOT_YET, SINO_FEED_END } SinoFeedResult;
 
 /* Frames that come as they are made. */
 typedef struct {
-  /* A frame is valid until the next call, and views come with rising numbers. Even with `wait`, it
+  /* A frame is valid until the next call, and a view whose number is not the highest yet
+   * had been taken for lost. Even with `wait`, it
    * may return with nothing but a warning. */
   SinoFeedResult (*next)(void *self, bool wait, SinoStoredFrame *frame, GPtrArray *warnings);
   void (*free)(void *self); /* may be NULL */
   void *self;
-  size_t forerunners; /* views that belong before view 0 but came after it, and so are lost */
+  size_t forerunners;  /* views that belong before view 0 but came after it, and so are lost */
+  size_t first_number; /* the views before it are not missed */
+  bool renews;         /* its darks and flats replace those that options name */
 } SinoFeed;
 
 /* A number that is not known is NaN. */

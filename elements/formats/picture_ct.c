@@ -99,8 +99,8 @@ static void draw_grey_bar(cairo_t *canvas, SinoGreys greys, bool is_mm) {
                    is_mm ? "mm" : "pixel");
 }
 
-static void draw_title(cairo_t *canvas, const char *path, const SinoPreview *preview) {
-  g_autofree char *name = g_path_get_basename(path);
+static void draw_title(cairo_t *canvas, const SinoStream *stream, const SinoPreview *preview) {
+  g_autofree char *name = g_path_get_basename(stream->name);
   g_autoptr(GString) facts = g_string_new(NULL);
   if (preview->views)
     g_string_printf(facts, "views %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT, preview->first_view,
@@ -117,6 +117,10 @@ static void draw_title(cairo_t *canvas, const char *path, const SinoPreview *pre
   cairo_clip(canvas);
   sino_canvas_text(canvas, MARGIN, TITLE_LINE, TEXT + 5, 0, "%s", name);
   cairo_restore(canvas);
+  if (stream->ct.is_uncorrected) {
+    cairo_set_source_rgb(canvas, 1, 0.3, 0.3);
+    sino_canvas_text(canvas, MARGIN + SIDE, TOP - 15, TEXT + 3, 1, "UNCORRECTED: there is no flat");
+  }
 }
 
 cairo_t *sino_draw_preview(const SinoObservation *observation, const SinoPreview *preview) {
@@ -130,7 +134,7 @@ cairo_t *sino_draw_preview(const SinoObservation *observation, const SinoPreview
     sino_greys_paint(canvas, boxes[plane], &preview->planes[plane], greys);
     draw_marks(canvas, preview, plane, boxes[plane]);
   }
-  draw_title(canvas, observation->stream.name, preview);
+  draw_title(canvas, &observation->stream, preview);
   draw_scale_bar(canvas, MARGIN, grid->voxel * grid->size / SIDE, is_mm);
   draw_scale_bar(canvas, BESIDE, grid->voxel / zoom, is_mm);
   draw_grey_bar(canvas, greys, is_mm);

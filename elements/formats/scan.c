@@ -60,8 +60,9 @@ static bool settle(SinoCtReader *reader, const SinoOptions *settings, GPtrArray 
       !sino_acquisition_settle(contents, settings, &reader->all_shots, warnings, error))
     return false;
   reader->first_angle_rad = settings->at[SINO_SET_ANGLE_START].value * SINO_DEGREE;
+  reader->next_number = contents->feed.first_number;
   reader->verdicts = g_new0(guint8, contents->frames->len);
-  reader->tally.lost = reader->all_shots ? reader->all_shots->len - ct->views : 0;
+  reader->tally.lost = reader->all_shots ? (int64_t)(reader->all_shots->len - ct->views) : 0;
   return true;
 }
 
@@ -84,6 +85,11 @@ SinoCtReader *sino_ct_open_cancellable(const SinoOptions *settings, GCancellable
     sino_error_set(
         error, SINO_ERROR_INPUT,
         "a camera's frames are known only when it runs. Use `sinoflow ct` without --plan.");
+  else if (sino_input_is_network(settings))
+    sino_error_set(error, SINO_ERROR_INPUT,
+                   "%.200s: a stream's frames are known only when they come. Use `sinoflow ct` "
+                   "without --plan.",
+                   path);
   else if (sino_acquisition_check(settings, error)) /* before any wait */
     contents = sino_contents_open(path, settings, cancel, warnings, error);
   return contents ? sino_ct_open_contents(contents, settings, warnings, error) : NULL;
@@ -253,6 +259,8 @@ static void take(SinoCtReader *reader, const SinoStoredFrame *frame, guint8 *ver
   frames->count++;
   if (is_view) {
     SinoShot shot = shot_of(reader, frame->number);
+    shot.angle_rad =
+        frame->has_angle && !ct_of(reader)->scanner.has_poses ? frame->angle_rad : shot.angle_rad;
     g_array_append_val(reader->shots, shot);
   }
 }
@@ -289,12 +297,12 @@ static void read_stored(SinoCtReader *reader, guint8 *pixels, size_t capacity, S
 
 /* Counts the views before `number` that never came. */
 static void skip_to(SinoCtReader *reader, size_t number, GPtrArray *warnings) {
-  size_t missing = number - reader->next_number;
+  size_t missing = number - MIN(reader->next_number, number);
   if (missing && reader->named_faults++ < NAMED_FAULTS)
     sino_warn(warnings,
               "%s: %zu view%s never came, from view %zu on. The summary counts all losses.",
               reader->contents->stream.name, missing, missing == 1 ? "" : "s", reader->next_number);
-  reader->tally.lost += missing;
+  reader->tally.lost += (int64_t)missing;
   reader->next_number = number;
 }
 
@@ -315,7 +323,7 @@ static bool await_frame(SinoCtReader *reader, bool wait, GPtrArray *warnings) {
     SinoFeedResult result = reader->next_number < expected
                                 ? contents->feed.next(contents->feed.self, wait, &frame, warnings)
                                 : SINO_FEED_END;
-    reader->tally.lost += contents->feed.forerunners - reader->forerunners;
+    reader->tally.lost += (int64_t)(contents->feed.forerunners - reader->forerunners);
     reader->forerunners = contents->feed.forerunners;
     if (result == SINO_FEED_NOT_YET)
       return false;
@@ -323,6 +331,9 @@ static bool await_frame(SinoCtReader *reader, bool wait, GPtrArray *warnings) {
     reader->feed_has_ended = result == SINO_FEED_END || (is_view && frame.number >= expected);
     if (reader->feed_has_ended) {
       skip_to(reader, reader->all_shots ? expected : reader->next_number, warnings);
+    } else if (is_view && frame.number < reader->next_number) {
+      reader->tally.lost -= frame.number >= contents->feed.first_number;
+      reader->waiting = frame;
     } else if (is_view) {
       skip_to(reader, frame.number, warnings);
       reader->next_number++;
@@ -330,7 +341,8 @@ static bool await_frame(SinoCtReader *reader, bool wait, GPtrArray *warnings) {
     } else if (frame.stack->rows != (size_t)ct_of(reader)->scanner.rows ||
                frame.stack->columns != (size_t)ct_of(reader)->scanner.columns) {
       sino_warn(warnings, "%s is not of the views' size, and is left out.", frame.stack->name);
-    } else if (!contents->ignores[frame.kind]) {
+    } else if (!contents->ignores[frame.kind] ||
+               (contents->feed.renews && !ct_of(reader)->is_attenuation)) {
       reader->waiting = frame;
     }
   }

@@ -44,7 +44,7 @@ bool sino_ct_read(SinoCtReader *reader, void *pixels, size_t capacity, SinoFrame
                   GPtrArray *warnings, SinoError *error);
 
 typedef struct {
-  size_t read, lost;
+  int64_t read, lost; /* a view that was only late takes one from the lost */
 } SinoCtTally;
 
 /* The views since the last call. Each counts once, however many passes meet it. */

@@ -26,6 +26,10 @@ JsonObject *sino_pulsar_truth(const SinoRecording *recording);
 /* Writes DXchange, with ten flats and ten darks. */
 bool sino_write_scan(const char *path, const SinoPhantomScan *scan, SinoError *error);
 
+/* Sends the same to sino://HOST:PORT. `truth` is from sino_scan_truth(). */
+bool sino_send_scan(const char *address, const SinoPhantomScan *scan, JsonObject *truth,
+                    double views_per_s, SinoError *error);
+
 /* Writes the volume that the last view sees, as a TIFF like a reconstruction's. `has_size` says
  * that lengths are in mm. */
 bool sino_write_phantom(const char *path, const SinoPhantomScan *scan, bool has_size,

@@ -2,6 +2,7 @@
 #include "formats/h5.h"
 #include "formats/simulated.h"
 #include "formats/volume.h"
+#include "net/native_frames.h"
 
 #include <math.h>
 
@@ -67,6 +68,60 @@ bool sino_write_scan(const char *path, const SinoPhantomScan *scan, SinoError *e
   if (H5Fclose(file) < 0 || !ok)
     return SINO_FAIL(error, "%s: cannot write this HDF5 file. Is the disk full?", path);
   return sino_draft_commit(draft, error);
+}
+
+/* The truth's options describe the geometry. The centre is left to be found. */
+static JsonObject *common_header(const SinoPhantomScan *scan, JsonObject *truth) {
+  JsonObject *header = json_object_new();
+  g_autofree char *series = g_uuid_string_random();
+  sino_json_text(header, "series", series);
+  sino_json_count(header, "rows", (uint64_t)scan->scanner.rows);
+  sino_json_count(header, "columns", (uint64_t)scan->scanner.columns);
+  sino_json_count(header, "views", scan->views);
+  if (scan->scanner.has_poses)
+    return header;
+  JsonObject *description = sino_json_object(header, "description");
+  JsonArray *words = json_object_get_array_member(truth, "options");
+  for (guint i = 0; i + 1 < json_array_get_length(words); i += 2)
+    if (!g_str_equal(json_array_get_string_element(words, i), "--center"))
+      sino_json_text(description, json_array_get_string_element(words, i) + 2,
+                     json_array_get_string_element(words, i + 1));
+  double low = INFINITY, high = -INFINITY;
+  for (size_t i = 0; i < scan->views; i++)
+    low = fmin(low, scan->shots[i].angle_rad * 180 / SINO_PI),
+    high = fmax(high, scan->shots[i].angle_rad * 180 / SINO_PI);
+  if (scan->scanner.kind == SINO_BEAM_HELICAL) {
+    sino_json_number(description, "angle-start", low);
+    sino_json_number(description, "angle-step", (high - low) / fmax((double)scan->views - 1, 1));
+  }
+  return header;
+}
+
+bool sino_send_scan(const char *address, const SinoPhantomScan *scan, JsonObject *truth,
+                    double views_per_s, SinoError *error) {
+  g_autoptr(SinoNativeSender) sender = sino_native_sender_new(address, error);
+  g_autoptr(JsonObject) common = common_header(scan, truth), end = json_object_new();
+  g_autofree uint16_t *frame = g_new(uint16_t, scan->detector.pixels);
+  g_autofree float *integrals = g_new(float, scan->detector.pixels);
+  double started_us = 0;
+  for (size_t i = 0; sender && i < 2 * (size_t)REFERENCE_FRAMES + scan->views; i++) {
+    SinoFrameKind kind = (SinoFrameKind)MIN(i / REFERENCE_FRAMES, SINO_FRAME_VIEW);
+    size_t number = i - (size_t)kind * REFERENCE_FRAMES;
+    bool is_view = kind == SINO_FRAME_VIEW;
+    if (is_view)
+      project(scan, number, integrals);
+    sino_detector_record(&scan->detector, kind, integrals, i, frame);
+    double now_us = (double)g_get_monotonic_time();
+    started_us = is_view && number ? started_us : now_us;
+    g_usleep(
+        (gulong)fmax(started_us + 1e6 * (double)(is_view ? number : 0) / views_per_s - now_us, 0));
+    if (!sino_native_send_frame(sender, common, kind, number,
+                                is_view ? scan->shots[number].angle_rad * 180 / SINO_PI : NAN,
+                                frame, error))
+      return false;
+  }
+  sino_json_text(end, "type", "end");
+  return sender && sino_native_send(sender, end, NULL, 0, error);
 }
 
 bool sino_write_phantom(const char *path, const SinoPhantomScan *scan, bool has_size,

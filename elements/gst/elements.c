@@ -11,6 +11,7 @@ gboolean sino_elements_register(GstPlugin *plugin) {
   return sino_source_register(plugin, &sino_radiosrc_type) &&
          sino_source_register(plugin, &sino_drawsrc_type) &&
          sino_source_register(plugin, &sino_ctsrc_type) &&
+         sino_source_register(plugin, &sino_ctnetsrc_type) &&
          sino_source_register(plugin, &sino_phantomsrc_type) &&
          sino_source_register(plugin, &sino_camera_type) &&
          sino_sink_register(plugin, &sino_filesink_type) &&

@@ -6,7 +6,7 @@
 #include "gst/stage.h"
 
 extern const SinoSourceType sino_radiosrc_type, sino_drawsrc_type, sino_ctsrc_type,
-    sino_phantomsrc_type, sino_camera_type;
+    sino_ctnetsrc_type, sino_phantomsrc_type, sino_camera_type;
 extern const SinoStageType sino_clean_type, sino_dedisperse_type, sino_dps_type, sino_hough_type,
     sino_refine_type;
 extern const SinoStageType sino_correct_type, sino_window_type, sino_preview_type,

@@ -44,7 +44,7 @@ GPtrArray *sino_receiver_await(SinoReceiver *receiver) {
   while (!g_cancellable_is_cancelled(receiver->cancel)) {
     g_autoptr(GPtrArray) parts = take(receiver, MOMENT_MS);
     receiver->orders = sino_orders_now(receiver->link->job);
-    if (parts && !receiver->orders.is_stopped)
+    if (parts && (receiver->hears_when_stopped || !receiver->orders.is_stopped))
       return g_steal_pointer(&parts);
   }
   return NULL;

@@ -8,8 +8,8 @@ const SinoStream *sino_scan_source_start(SinoScanSource *source, SinoCtReader *r
 
 static void count_views(SinoLink *link, SinoCtReader *reader) {
   SinoCtTally tally = sino_ct_take_tally(reader);
-  sino_job_add(link->job, SINO_COUNTED_READ, (int64_t)tally.read);
-  sino_job_add(link->job, SINO_COUNTED_LOST, (int64_t)tally.lost);
+  sino_job_add(link->job, SINO_COUNTED_READ, tally.read);
+  sino_job_add(link->job, SINO_COUNTED_LOST, tally.lost);
 }
 
 bool sino_scan_source_read(SinoLink *link, void *block, size_t *bytes, SinoTag *tag,

@@ -1,4 +1,4 @@
-/* What sinoctsrc and sinocamera share: a scan's reader as a source's blocks, pass after pass. */
+/* What the CT sources share: a scan's reader as a source's blocks, pass after pass. */
 #pragma once
 
 #include "formats/scan.h"

@@ -112,6 +112,12 @@ int sino_detection_compare(JsonObject *a, JsonObject *b) {
   return (left < right) - (left > right);
 }
 
+const char *sino_json_get_text(JsonObject *object, const char *name) {
+  JsonNode *node = json_object_get_member(object, name);
+  const char *text = node && JSON_NODE_HOLDS_VALUE(node) ? json_node_get_string(node) : NULL;
+  return text ? text : "";
+}
+
 double sino_json_get_number(JsonObject *object, const char *name) {
   JsonNode *node = json_object_get_member(object, name);
   GType type = node && JSON_NODE_HOLDS_VALUE(node) ? json_node_get_value_type(node) : G_TYPE_NONE;

@@ -160,6 +160,9 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                            "Their image keys: 0 for a view, 1 for a flat and 2 for a dark"},
     [SINO_SET_ANGLE_PATH] = {"angle-path", CT_FILE, SINO_OPTION_TEXT, "DATASET", NULL, 0, 0,
                              "Their angles"},
+    [SINO_SET_ANGLE_ATTRIBUTE] =
+        {"angle-attribute", SINO_OF_CT_NET, SINO_OPTION_TEXT, "NAME", NULL, 0, 0,
+         "The attribute of an ADZMQ frame that holds its angle in degrees"},
 
     [SINO_SET_BIN] = {"bin", SINO_OF_CORRECT, SINO_OPTION_INTEGER, "N", "1", 1, 64,
                       "Average N by N pixels into one"},

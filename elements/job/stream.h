@@ -38,6 +38,7 @@ typedef struct {
   double angle_span_deg;
   SinoPixelType pixel_type;
   bool is_attenuation;
+  bool is_uncorrected;            /* there is no flat, and `flat_counts` is a guess */
   double flat_counts;             /* stands for flat frames, or 0 */
   double energy_kev, distance_mm; /* for phase retrieval */
   /* The datasets or files that were taken, or "". */

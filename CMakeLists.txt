@@ -5,6 +5,7 @@ set(SINOFLOW_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON or OFF")
 option(SINOFLOW_TESTS "Build the tests" OFF)
 option(SINOFLOW_WERROR "Treat compiler warnings as errors" OFF)
 option(SINOFLOW_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(SINOFLOW_FUZZ "Build the fuzz targets and nothing else, with clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -15,7 +16,12 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON) # a build can be moved as a whole
 
 include(cmake/compilers.cmake)
-find_package(PkgConfig REQUIRED)
+include(cmake/libraries.cmake)
+
+if(SINOFLOW_FUZZ)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
 
 add_subdirectory(kernels)
 add_subdirectory(elements)

@@ -1,7 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
-pkg_check_modules(ERFA REQUIRED IMPORTED_TARGET erfa)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(sinoflow-kernels SHARED ${sources})

@@ -25,3 +25,5 @@ foreach(source ${tests})
     endif()
   endforeach()
 endforeach()
+
+add_subdirectory(fuzz)

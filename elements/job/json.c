@@ -1,4 +1,5 @@
 #include "job/json.h"
+#include "job/json_syntax.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -93,7 +94,8 @@ char *sino_json_print(JsonObject *object, gboolean pretty) {
 
 JsonObject *sino_json_parse(const char *text, size_t length) {
   g_autoptr(JsonParser) parser = json_parser_new();
-  if (!length || !json_parser_load_from_data(parser, text, (gssize)length, NULL))
+  if (!length || !sino_json_is_well_formed(text, length) ||
+      !json_parser_load_from_data(parser, text, (gssize)length, NULL))
     return NULL;
   JsonNode *root = json_parser_get_root(parser);
   return root && JSON_NODE_HOLDS_OBJECT(root) ? json_node_dup_object(root) : NULL;

@@ -24,7 +24,7 @@ void sino_json_copy_members(JsonObject *to, JsonObject *from);
 /* The caller frees the result of each. */
 char *sino_printable(const char *text);
 char *sino_json_print(JsonObject *object, gboolean pretty);
-/* NULL unless `text` is an object. */
+/* NULL unless `text` is a well-formed object, nested no deeper than SINO_MAX_JSON_DEPTH. */
 JsonObject *sino_json_parse(const char *text, size_t length);
 
 /* Orders the records of detections: the most significant first, and suspects last. */

@@ -14,6 +14,8 @@ void sino_json_utc(JsonObject *object, const char *name);
 
 /* NaN unless the member is there, and is a number. */
 double sino_json_get_number(JsonObject *object, const char *name);
+/* "" unless the member is there, and is a string. */
+const char *sino_json_get_text(JsonObject *object, const char *name);
 
 /* Each adds an empty member, which `object` owns. */
 JsonObject *sino_json_object(JsonObject *object, const char *name);

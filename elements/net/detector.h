@@ -3,6 +3,8 @@
 
 #include "formats/stack.h"
 
+enum { SINO_MAX_IMAGE_BYTES = 256 << 20 }; /* unpacked */
+
 typedef enum {
   SINO_NEWS_NONE, /* a sound message that is of no use here */
   SINO_NEWS_START,
@@ -12,16 +14,18 @@ typedef enum {
 
 typedef enum {
   SINO_PACKING_PLAIN,
-  SINO_PACKING_LZ4,        /* one bare block */
-  SINO_PACKING_LZ4_HDF5,   /* as HDF5's filter 32004 frames it */
-  SINO_PACKING_BITSHUFFLE, /* with LZ4, as HDF5's filter 32008 frames it */
+  SINO_PACKING_LZ4,             /* one bare block */
+  SINO_PACKING_LZ4_HDF5,        /* as HDF5's filter 32004 frames it */
+  SINO_PACKING_BITSHUFFLE,      /* with LZ4, as HDF5's filter 32008 frames it */
+  SINO_PACKING_BITSHUFFLE_BARE, /* the same without its header, in blocks of the default size */
 } SinoPacking;
 
 typedef struct {
   size_t rows, columns; /* each from 1 to SINO_MAX_SIDE */
   SinoStoredType stored;
   SinoPacking packing;
-  GBytes *bytes; /* NULL if there is no image */
+  GBytes *bytes;  /* NULL if there is no image */
+  bool is_padded; /* bytes of no meaning may follow the packed pixels */
 } SinoImage;
 
 /* A number that is not known is NaN. It owns its references. */
@@ -47,7 +51,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SinoNews, sino_news_clear)
 /* Each reads the parts of one message, and unpacks nothing. `news` must be cleared either way. An
  * error continues "a message is left out: ", such as "its shape is not two numbers." */
 bool sino_eiger_read(const GPtrArray *parts, SinoNews *news, SinoError *error); /* either version */
-/* `angle_attribute` names the attribute that holds the angle in degrees, or is NULL. */
+/* `angle_attribute` names the attribute that holds the angle in degrees, or is NULL. A view without
+ * it is refused. */
 bool sino_adzmq_read(const GPtrArray *parts, const char *angle_attribute, SinoNews *news,
                      SinoError *error);
 

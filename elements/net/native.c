@@ -10,12 +10,6 @@ static JsonNode *value_of(JsonObject *object, const char *name) {
   return node && JSON_NODE_HOLDS_VALUE(node) ? node : NULL;
 }
 
-static const char *text_of(JsonObject *object, const char *name) {
-  JsonNode *node = value_of(object, name);
-  const char *text = node ? json_node_get_string(node) : NULL;
-  return text ? text : "";
-}
-
 bool sino_native_read(const GPtrArray *parts, SinoNativeMessage *message, SinoError *error) {
   gsize bytes = 0;
   const char *text = g_bytes_get_data(parts->pdata[0], &bytes);
@@ -27,8 +21,8 @@ bool sino_native_read(const GPtrArray *parts, SinoNativeMessage *message, SinoEr
                        SINO_MAX_HEADER_BYTES);
   if (sino_json_get_number(header, "sino") != SINO_NATIVE_VERSION)
     return SINO_REFUSE(error, "its header lacks \"sino\": %d.", SINO_NATIVE_VERSION);
-  message->type = text_of(header, "type");
-  message->series = text_of(header, "series");
+  message->type = sino_json_get_text(header, "type");
+  message->series = sino_json_get_text(header, "series");
   if (g_str_equal(message->type, "end"))
     return true;
   double first = sino_json_get_number(header, "first"),

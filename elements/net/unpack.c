@@ -121,7 +121,7 @@ static bool unpack_block(const Blocks *blocks, const guint8 *block, size_t bytes
     return false;
   if (blocks->shuffled_bytes) {
     if (!*scratch)
-      *scratch = g_malloc(MIN(blocks->block_bytes, blocks->blocked_bytes));
+      *scratch = g_malloc0(MIN(blocks->block_bytes, blocks->blocked_bytes));
     unshuffle(pixels, bytes, blocks->shuffled_bytes, *scratch, pixels);
   }
   return true;

@@ -125,9 +125,3 @@ double sino_json_get_number(JsonObject *object, const char *name) {
   GType type = node && JSON_NODE_HOLDS_VALUE(node) ? json_node_get_value_type(node) : G_TYPE_NONE;
   return type == G_TYPE_DOUBLE || type == G_TYPE_INT64 ? json_node_get_double(node) : NAN;
 }
-
-const char *sino_json_get_text(JsonObject *object, const char *name) {
-  JsonNode *node = json_object_get_member(object, name);
-  const char *text = node && JSON_NODE_HOLDS_VALUE(node) ? json_node_get_string(node) : NULL;
-  return text ? text : "";
-}

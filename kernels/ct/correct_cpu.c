@@ -102,7 +102,7 @@ static SinoTally correct_line(const SinoCorrectTask *task, size_t line) {
 static void run(SinoQueue *queue, const SinoCorrectTask *task) {
   (void)queue;
   uint64_t clamped = 0, repaired = 0, zingers = 0;
-#pragma omp parallel for reduction(+ : clamped, repaired, zingers)
+#pragma omp parallel for reduction(+ : clamped, repaired, zingers) if (task->count * task->pixels >= SINO_PIXELS_FOR_THREADS)
   for (size_t line = 0; line < task->count * (size_t)task->settings.sampling.rows; line++) {
     SinoTally tally = correct_line(task, line);
     clamped += tally.clamped, repaired += tally.repaired, zingers += tally.zingers;

@@ -57,6 +57,9 @@ typedef struct {
   double feed_per_rad, level_angle_rad; /* the source's z is feed (θ - level angle) */
 } SinoScanner;
 
+/* A live frame with fewer pixels is not worth waking the CPU's other threads for. */
+enum { SINO_PIXELS_FOR_THREADS = 1 << 15 };
+
 /* Which of the detector's pixels a frame holds. Its pixel (0, 0) is the mean of the `bin_rows` by
  * `bin_columns` detector pixels from (top, left). */
 typedef struct {

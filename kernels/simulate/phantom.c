@@ -126,7 +126,7 @@ void sino_phantom_project(const SinoPhantom *phantom, const SinoPose *pose, bool
     seen[i] = pose_in(&phantom->parts[i], pose, is_parallel);
     shadows[i] = shadow_of(&seen[i], is_parallel, rows, columns);
   }
-#pragma omp parallel for schedule(static, 1)
+#pragma omp parallel for schedule(static, 1) if (rows * columns >= SINO_PIXELS_FOR_THREADS)
   for (int row = 0; row < rows; row++) {
     float *line = integrals + (size_t)row * (size_t)columns;
     memset(line, 0, (size_t)columns * sizeof *line);

@@ -38,7 +38,7 @@ static double poisson(double mean, uint64_t seed, size_t pixel) {
 void sino_detector_record(const SinoDetector *detector, SinoFrameKind kind, const float *integrals,
                           uint64_t number, uint16_t *counts) {
   const bool is_view = kind == SINO_FRAME_VIEW;
-#pragma omp parallel for
+#pragma omp parallel for if (detector->pixels >= SINO_PIXELS_FOR_THREADS)
   for (size_t pixel = 0; pixel < detector->pixels; pixel++) {
     double gain = 0.9 + 0.2 * sino_random_uniform(seed_of(detector, GAINS), pixel);
     double light = kind == SINO_FRAME_DARK ? 0 : detector->photons;

@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SINOFLOW_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "bin" / "sinoflow"
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # tests share the cores
 WITH_PLUGIN = {**os.environ, "GST_PLUGIN_PATH": str(BUILD / "lib" / "gstreamer-1.0")}
 PATIENCE_S = 600  # only a hang should reach it
 

@@ -147,7 +147,8 @@ def test_a_series_that_cannot_be_planned_is_passed_over():
 @pytest.mark.parametrize(("overload", "sheds"), [("shed", True), ("wait", False)])
 def test_overload_sheds_and_counts_or_holds_up_the_sender(overload, sheds):
     frame = np.tile(views()[0], (16, 1))
-    options = "--angle-step 7 --window 30 --hop 10 --flat 40000 --method sart --iterations 1 --save-every 1000"
+    options = "--angle-step 7 --window 30 --hop 10 --flat 40000 --method sart --iterations 1"
+    options += " --save-every 1000"
     with receiving(
         f"{options} --center 50 --buffer 64K --overload {overload} --observations 1"
     ) as (sender, _):

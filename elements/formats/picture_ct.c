@@ -118,8 +118,10 @@ static void draw_title(cairo_t *canvas, const SinoStream *stream, const SinoPrev
   sino_canvas_text(canvas, MARGIN, TITLE_LINE, TEXT + 5, 0, "%s", name);
   cairo_restore(canvas);
   if (stream->ct.is_uncorrected) {
-    cairo_set_source_rgb(canvas, 1, 0.3, 0.3);
-    sino_canvas_text(canvas, MARGIN + SIDE, TOP - 15, TEXT + 3, 1, "UNCORRECTED: there is no flat");
+    cairo_set_source_rgb(canvas, 0.85, 0.15, 0.15);
+    fill(canvas, MARGIN + SIDE - 250, TOP - 34, 250, 24);
+    sino_canvas_text(canvas, MARGIN + SIDE - 125, TOP - 17, TEXT, 0.5,
+                     "UNCORRECTED: there is no flat");
   }
 }
 

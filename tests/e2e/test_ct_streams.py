@@ -135,13 +135,7 @@ def test_a_series_that_cannot_be_planned_is_passed_over():
             sender.send_all("view", frames)
         sender.end()
     check_discs(volumes()[1], 2)
-    assert (
-        sum(
-            "passed over" in line
-            for line in summary()["observations"][0]["warnings"] + summary()["warnings"]
-        )
-        >= 1
-    )
+    assert sum("passed over" in line for line in summary()["warnings"]) == 1
 
 
 @pytest.mark.parametrize(("overload", "sheds"), [("shed", True), ("wait", False)])

@@ -49,10 +49,15 @@ def send(socket, messages):
         socket.send_multipart(message)
 
 
+def ended(messages):
+    """areaDetector's scan ends only when its count starts again."""
+    return [*messages, messages[0]]
+
+
 def stream(scheme, messages, options):
     endpoint = free_endpoint()
     with opened(zmq.PUSH, endpoint) as socket, running_job(scheme, endpoint, options):
-        send(socket, messages)
+        send(socket, ended(messages) if scheme == "adzmq" else messages)
 
 
 def counts(*names):
@@ -92,7 +97,7 @@ def test_each_encoding_of_an_eiger_gives_the_volume(eiger, compression, dtype, f
 )
 def test_each_codec_of_areadetector_gives_the_volume(codec, dtype):
     frames = enumerate(counted_views(dtype), 5001)
-    stream("adzmq", [adzmq(*frame, codec) for frame in frames], f"{ONE_SCAN} {STEPS} --hop 90")
+    stream("adzmq", [adzmq(*frame, codec) for frame in frames], f"{ONE_SCAN} {STEPS}")
     check_volume()
     assert counts("views_in", "views_lost", "messages_malformed") == [90, 0, 0]
 
@@ -209,7 +214,8 @@ def test_a_restarted_sender_begins_an_observation_with_the_same_numbers(subscrib
             send(socket, scan_by(sender, 2))
             while subscriber.receive()[0] != "preview":
                 pass
-        send(later.enter_context(opened(zmq.PUSH, endpoint)), scan_by(sender, 1))
+        again = scan_by(sender, 1)
+        send(later.enter_context(opened(zmq.PUSH, endpoint)), ended(again))
     check_densities([2, 1], unit)
 
 
@@ -219,7 +225,7 @@ def test_areadetector_may_connect_and_push():
         opened(zmq.PUSH, endpoint, binds=False) as socket,
         running_job("adzmq", endpoint, f"{ONE_SCAN} {STEPS} --bind"),
     ):
-        send(socket, scan_by(adzmq, 1))
+        send(socket, ended(scan_by(adzmq, 1)))
     check_volume()
 
 
@@ -230,7 +236,7 @@ def test_areadetector_may_publish():
         running_job("adzmq", endpoint, f"{ONE_SCAN} {STEPS} --socket sub"),
     ):
         assert socket.recv() == b"\1"
-        send(socket, scan_by(adzmq, 1))
+        send(socket, ended(scan_by(adzmq, 1)))
     check_volume()
 
 

@@ -56,8 +56,12 @@ static void forget_count(SinoLiveScan *live) {
   live->is_spent = live->had_views = false;
 }
 
+/* A camera may count its darks, its flats and its views each from the same number. */
 static bool is_of_count(const SinoLiveScan *live) {
   const SinoImage *image = &live->news.image, *first = &live->first.image;
+  if (live->news.frame_kind != live->last_kind && live->news.number == live->numbering.newest &&
+      !live->type.counts_from_zero)
+    return false;
   return g_str_equal(live->news.series, live->first.series) && image->rows == first->rows &&
          image->columns == first->columns && image->stored.bytes == first->stored.bytes &&
          image->stored.is_float == first->stored.is_float;
@@ -103,6 +107,7 @@ static Outcome take_frame(SinoLiveScan *live) {
       belongs ? sino_numbering_take(&live->numbering, news->number) : SINO_NUMBER_RESTARTED;
   if (kind == SINO_NUMBER_RESTARTED)
     return IS_BOUNDARY;
+  live->last_kind = news->frame_kind;
   if (is_first) {
     live->first = *news;
     live->first.image.bytes = NULL;
@@ -291,6 +296,22 @@ static const SinoStream *begin_scan(SinoLiveScan *live, GPtrArray *warnings, Sin
       NULL, error);
 }
 
+/* Joining in mid-series is no mistake, so it must not end the job, nor what it forwards. */
+static bool is_joined_too_late(const SinoLiveScan *live) {
+  const SinoOptions *asked = sino_job_settings(live->link->job);
+  bool has_start =
+      live->start.kind == SINO_NEWS_START && g_str_equal(live->start.series, live->news.series);
+  bool needs_window =
+      asked->at[SINO_SET_ANGLE_STEP].given && !asked->at[SINO_SET_WINDOW_VIEWS].given;
+  if (!live->type.has_starts || has_start || (gives_angles(asked) && !needs_window))
+    return false;
+  sino_link_warnf(live->link,
+                  "%s: series %s is passed over, because its start was missed. To join a series "
+                  "late, give --angle-step and --window.",
+                  live->type.name, live->news.series);
+  return true;
+}
+
 /* A count goes on into a new observation at an operator's order, or once it has a flat. After its
  * last angle, one that has no series starts again from view 0. */
 const SinoStream *sino_live_scan_await(SinoLink *link, GPtrArray *warnings, SinoError *error) {
@@ -305,6 +326,7 @@ const SinoStream *sino_live_scan_await(SinoLink *link, GPtrArray *warnings, Sino
     SinoOrders orders = sino_orders_now(link->job);
     starts_anew |= orders.turn != live->orders.turn;
     live->is_spent &= orders.turn == live->orders.turn;
+    live->is_spent = live->is_spent || (!orders.is_stopped && is_joined_too_late(live));
     live->had_views |= orders.is_stopped || live->is_spent;
     live->orders = orders;
     if (orders.is_stopped || live->is_spent || !is_readable(live))

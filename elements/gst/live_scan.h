@@ -19,6 +19,7 @@ typedef struct {
   /* Adds what else the last news said to the options. May be NULL. */
   bool (*describe)(SinoLink *link, SinoOptions *settings, SinoError *error);
   void (*complain)(SinoLink *link, const SinoError *why);
+  bool has_starts; /* which alone describe their series */
 } SinoDetectorType;
 
 /* A source's state starts with this. */
@@ -37,8 +38,9 @@ typedef struct {
   SinoNumbering numbering;
   SinoNews first;  /* without its pixels */
   uint64_t origin; /* the number of view 0, moved on by those that darks and flats took */
-  bool had_views;  /* before this observation */
-  bool is_spent;   /* the rest of it is of no use */
+  SinoFrameKind last_kind;
+  bool had_views; /* before this observation */
+  bool is_spent;  /* the rest of it is of no use */
 
   /* Of the observation. */
   SinoOrders orders;

@@ -83,7 +83,8 @@ static bool start_listening(SinoLink *link, GCancellable *cancel, SinoError *err
                            is_native,
                            hear,
                            is_native ? describe : NULL,
-                           complain};
+                           complain,
+                           state->protocol == EIGER};
   bool ok = sino_live_scan_listen(link, type, error) &&
             sino_receiver_open(&state->receiver, link, cancel, weigh, state, error);
   state->receiver.hears_when_stopped = true;

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import tifffile
 import zmq
-from ct_files import DARK, DEGREES, FLAT, RECONSTRUCT, check_volume, level, views
+from ct_files import DARK, DEGREES, FLAT, RECONSTRUCT, check_volume, level, views, write_files
 from detector_senders import PIXEL_M, EigerV1, EigerV2, adzmq
 from recordings import attenuation
-from running import PATIENCE_S, free_endpoint, started, summary
+from running import PATIENCE_S, free_endpoint, sinoflow, started, summary
 
 OMEGA, PER_MM = (0.0, 2.0), 1 / (1000 * PIXEL_M)
 ONE_SCAN = f"--flat {FLAT} --observations 1"
@@ -64,12 +64,18 @@ def counts(*names):
     return [summary()["counts"][name] for name in names]
 
 
+def volume_from_files(density):
+    write_files(f"{density}/{{}}.tif", counted_views(density=density))
+    sinoflow(f"ct {density} --angle-step 2 --flat {FLAT} {RECONSTRUCT} --out of-{density}")
+    return tifffile.imread(f"of-{density}/volume.tif")
+
+
 def check_densities(densities, unit=1):
     """Each observation has a volume of its own, and all its views."""
+    wanted = {density: unit * volume_from_files(density) for density in set(densities)}
     paths = sorted(Path("out").glob("0*/volume.tif"))
-    last = check_volume(unit * densities[-1]) / densities[-1]
     for path, density in zip(paths, densities, strict=True):
-        assert tifffile.imread(path)[0] / density == pytest.approx(last, abs=1e-4 * unit)
+        assert abs(tifffile.imread(path) - wanted[density]).max() < 1e-5 * unit
     for each in summary()["observations"]:
         assert (each["counts"]["views_in"], each["counts"]["views_lost"]) == (90, 0)
 
@@ -113,14 +119,23 @@ def test_the_goniometer_gives_the_angles_unless_options_do(eiger, omega, options
     check_volume(PER_MM)
 
 
-def test_attributes_give_the_angles_and_tell_flats_and_darks():
+@pytest.mark.parametrize(
+    ("references", "numbers"),
+    [(2, range(1, 95)), (2, [1, 2, 1, 2, *range(1, 91)]), (1, [1, 1, *range(1, 91)])],
+)
+def test_attributes_give_the_angles_and_tell_flats_and_darks(references, numbers):
     order = np.random.default_rng(0).permutation(90)
     frames = [
-        *((frame, {"HDF5FrameLocation": "/exchange/data_dark"}) for frame in level(DARK)),
-        *((frame, {"FrameType": "FlatField"}) for frame in level(FLAT)),
+        *(
+            (frame, {"HDF5FrameLocation": "/exchange/data_dark"})
+            for frame in level(DARK, references)
+        ),
+        *((frame, {"FrameType": "FlatField"}) for frame in level(FLAT, references)),
         *((views()[view], {"Theta": DEGREES[view], "Ring": np.nan}) for view in order),
     ]
-    messages = [adzmq(number, frame, **more) for number, (frame, more) in enumerate(frames, 1)]
+    messages = [
+        adzmq(number, frame, **more) for number, (frame, more) in zip(numbers, frames, strict=True)
+    ]
     stream("adzmq", messages, "--angle-attribute Theta --window 90 --observations 1")
     check_volume()
     assert counts("views_in", "views_lost", "messages_malformed") == [90, 0, 0]
@@ -178,12 +193,18 @@ def test_a_series_can_be_joined_after_its_start(eiger):
     assert counts("views_in", "views_lost") == [100, 0]
 
 
-@EIGERS
-def test_a_series_that_is_joined_without_angles_is_passed_over(eiger):
+@pytest.mark.parametrize(("eiger", "options"), [(EigerV1, ""), (EigerV2, "--angle-step 2")])
+def test_a_series_that_cannot_be_joined_is_passed_over(eiger, options):
     missed = eiger(series=1).scan(counted_views(density=2), OMEGA)[40:]
-    stream("eiger", missed + eiger(series=2).scan(counted_views(), OMEGA), ONE_SCAN)
+    stream("eiger", missed + eiger(series=2).scan(counted_views(), OMEGA), f"{ONE_SCAN} {options}")
     check_volume(PER_MM)
     assert counts("views_in", "views_lost") == [90, 0]
+    assert str(summary()["warnings"]).count("its start was missed") == 1
+
+
+def test_a_header_without_detail_leaves_the_angles_to_options():
+    stream("eiger", EigerV1().scan(counted_views(), None), f"{ONE_SCAN} {STEPS}")
+    check_volume()
 
 
 @EIGERS
@@ -205,15 +226,14 @@ def scan_by(sender, density):
 
 
 @pytest.mark.parametrize("sender", [EigerV1, EigerV2, adzmq])
-def test_a_restarted_sender_begins_an_observation_with_the_same_numbers(subscriber, sender):
+def test_a_restarted_sender_begins_an_observation_with_the_same_numbers(sender):
     endpoint = free_endpoint()
     scheme, unit = ("adzmq", 1) if sender is adzmq else ("eiger", PER_MM)
-    options = f"--flat {FLAT} {STEPS} --hop 90 --observations 2 --publish {subscriber.endpoint}"
+    options = f"--flat {FLAT} {STEPS} --observations 2"
     with contextlib.ExitStack() as later, running_job(scheme, endpoint, options):
         with opened(zmq.PUSH, endpoint) as socket:
             send(socket, scan_by(sender, 2))
-            while subscriber.receive()[0] != "preview":
-                pass
+            socket.linger = 1000 * PATIENCE_S
         again = scan_by(sender, 1)
         send(later.enter_context(opened(zmq.PUSH, endpoint)), ended(again))
     check_densities([2, 1], unit)

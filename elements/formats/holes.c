@@ -1,5 +1,9 @@
 #include "formats/holes.h"
 
+#include <string.h>
+
+enum { STRETCH = 64 };
+
 static float value_at(const SinoHoled *frame, size_t at) {
   return frame->type == SINO_PIXEL_U16 ? (float)((uint16_t *)frame->pixels)[at]
                                        : ((float *)frame->pixels)[at];
@@ -7,6 +11,18 @@ static float value_at(const SinoHoled *frame, size_t at) {
 
 static bool is_hole(const SinoHoled *frame, size_t at) {
   return (frame->mask && frame->mask[at]) || value_at(frame, at) >= frame->flag;
+}
+
+/* Whether STRETCH pixels have no hole. Few stretches have one, and these loops vectorise. */
+static bool is_whole(const SinoHoled *frame, size_t at) {
+  unsigned holes = 0;
+  if (frame->type == SINO_PIXEL_U16)
+    for (size_t i = 0; i < STRETCH; i++)
+      holes |= (float)((uint16_t *)frame->pixels)[at + i] >= frame->flag;
+  else
+    for (size_t i = 0; i < STRETCH; i++)
+      holes |= ((float *)frame->pixels)[at + i] >= frame->flag;
+  return !holes && (!frame->mask || !memcmp(frame->mask + at, (uint8_t[STRETCH]){0}, STRETCH));
 }
 
 /* The holes from `first` up to `end`, along a line of `length` that starts at pixel `origin`. */
@@ -28,6 +44,9 @@ static void bridge(const SinoHoled *frame, size_t origin, size_t stride, size_t 
 static size_t fill_row(SinoHoled frame, size_t row) {
   size_t origin = row * frame.columns, holes = 0;
   for (size_t first = 0; first < frame.columns; first++) {
+    while (first % STRETCH == 0 && first + STRETCH <= frame.columns &&
+           is_whole(&frame, origin + first))
+      first += STRETCH;
     size_t end = first;
     while (end < frame.columns && is_hole(&frame, origin + end))
       end++;

@@ -21,6 +21,15 @@ static float value_of(const guint8 *bytes, SinoStoredType stored) {
   return value.bits & sign ? -(float)(2 * sign - value.bits) : (float)value.bits;
 }
 
+/* What detectors that count photons send, at rates that value_of() cannot follow. */
+static void convert_wide_counts(const guint8 *bytes, size_t count, float *values) {
+  for (size_t i = 0; i < count; i++) {
+    uint32_t counts = 0;
+    memcpy(&counts, bytes + i * sizeof counts, sizeof counts);
+    values[i] = (float)counts;
+  }
+}
+
 void sino_pixels_convert(const void *from, SinoStoredType stored, size_t count, SinoPixelType type,
                          void *to) {
   const guint8 *bytes = from;
@@ -40,6 +49,8 @@ void sino_pixels_convert(const void *from, SinoStoredType stored, size_t count, 
     for (size_t i = 0; i < count; i++)
       counts[i] =
           (uint16_t)fminf(fmaxf(value_of(bytes + i * stored.bytes, stored), 0) + 0.5f, UINT16_MAX);
+  } else if (stored.bytes == 4 && !stored.is_signed && !stored.is_float && !stored.is_swapped) {
+    convert_wide_counts(bytes, count, to);
   } else {
     for (size_t i = 0; i < count; i++)
       ((float *)to)[i] = value_of(bytes + i * stored.bytes, stored);

@@ -43,7 +43,7 @@ GstSample *sino_inlet_take(SinoInlet *inlet, bool wait, bool *has_ended) {
   g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&inlet->lock);
   while (wait && !inlet->held && !is_over(inlet))
     g_cond_wait(&inlet->changed, &inlet->lock);
-  *has_ended = !inlet->held && inlet->has_ended && !g_cancellable_is_cancelled(inlet->cancel);
+  *has_ended = !inlet->held && is_over(inlet);
   g_cond_broadcast(&inlet->changed);
   return g_steal_pointer(&inlet->held);
 }

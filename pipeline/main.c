@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "job/json.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -64,6 +65,7 @@ int main(int argc, char **argv) {
       ((fflush(stdout) == 0 && !ferror(stdout)) ||
        SINO_FAIL(&error, "standard output: cannot write: %s.", g_strerror(errno))))
     return EXIT_SUCCESS;
-  g_printerr("sinoflow: %s\n", error.message);
+  g_autofree char *message = sino_printable(error.message);
+  g_printerr("sinoflow: %s\n", message);
   return (int)error.status;
 }

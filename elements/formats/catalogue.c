@@ -4,6 +4,16 @@
 #include "formats/text.h"
 #include "job/stream.h"
 
+enum { MAX_LINE_BYTES = 65536 };
+
+static bool check_lengths(const char *path, GStrv lines, SinoError *error) {
+  for (size_t i = 0; lines[i]; i++)
+    if (strlen(lines[i]) > MAX_LINE_BYTES)
+      return SINO_REFUSE(error, "%s:%zu: this line has %zu bytes, and the limit is %d.", path,
+                         i + 1, strlen(lines[i]), MAX_LINE_BYTES);
+  return true;
+}
+
 /* The next pulsar starts at a key that this one has, at a name once this one is complete, or at the
  * @ that divides psrcat's records. */
 static bool read_par_line(SinoEntries *entries, const char *line) {
@@ -35,7 +45,7 @@ static bool is_par_line(const char *line) {
 
 GArray *sino_catalogue_load(const char *path, GPtrArray *warnings, SinoError *error) {
   g_auto(GStrv) lines = sino_text_lines(path, error);
-  if (!lines)
+  if (!lines || !check_lengths(path, lines, error))
     return NULL;
   bool is_par = false;
   for (GStrv line = lines; *line && !is_par; line++)

@@ -3,6 +3,8 @@
 
 #define PERIOD "(p0?|(spin)?period)"
 
+enum { MAX_LINES_AHEAD = 100 }; /* from a heading to its first row */
+
 /* A pattern matches a title and its unit, in lower case and without spaces or punctuation. */
 typedef struct {
   const char *pattern;
@@ -143,9 +145,9 @@ static bool take_heading(Table *table, GStrv line) {
   g_auto(Table) found = {0};
   if (!parse_heading(*line, &found))
     return false;
-  for (line++; found.is_commented && *line; line++) {
-    g_auto(GStrv) cells = bare_cells(*line);
-    if (is_empty(*line) || !any(cells, sino_is_figure))
+  for (size_t i = 1; found.is_commented && i <= MAX_LINES_AHEAD && line[i]; i++) {
+    g_auto(GStrv) cells = bare_cells(line[i]);
+    if (is_empty(line[i]) || !any(cells, sino_is_figure))
       continue;
     if (g_strv_length(cells) < g_strv_length(found.titles) && spin_column(&found) != 1 &&
         g_strv_length(cells) <= 3)

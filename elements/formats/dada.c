@@ -112,7 +112,8 @@ static bool take_text(Header *header, SinoInput *input, SinoError *error) {
   parse(header, bytes, length);
   int size = count_of(header, "HDR_SIZE", USUAL_BYTES);
   if (size < 1 || size > MAX_BYTES)
-    return SINO_REFUSE(error, "%s: HDR_SIZE cannot be %d. Correct the header.", header->name, size);
+    return SINO_REFUSE(error, "%s: HDR_SIZE cannot be %.40s. It must be from 1 to %d.",
+                       header->name, text_of(header, "HDR_SIZE"), MAX_BYTES);
   if (!sino_input_peek(input, (size_t)size, &bytes, &length, error))
     return false;
   if (length < (size_t)size)

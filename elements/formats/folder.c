@@ -21,7 +21,8 @@ static bool add_references(SinoContents *contents, const SinoListing *listing, s
     const SinoListed *file = sino_listed(listing->references, *next);
     if (listing->shares_counter && file->number > before)
       break;
-    if (!sino_contents_add_tiff(contents, file->path, file->kind, 0, warnings, error))
+    if (!sino_contents_add_tiff(contents, file->path, file->kind, 0, warnings, error) ||
+        !sino_check_frames(contents->stream.name, contents->frames->len, 1, 1, error))
       return false;
   }
   return true;
@@ -59,7 +60,9 @@ static bool add_views(SinoContents *contents, const SinoListing *listing, size_t
     first_missing = missing ? first_missing : previous + 1;
     missing += gap, previous = file->number;
     number += gap * model->frames;
-    if (!add_references(contents, listing, next_reference, file->number, warnings, error))
+    if (!sino_check_frames(listing->naming.series, number + model->frames, model->rows,
+                           model->columns, error) ||
+        !add_references(contents, listing, next_reference, file->number, warnings, error))
       return false;
     guint before = contents->frames->len;
     if (model->frames == 1)

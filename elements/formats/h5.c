@@ -5,6 +5,8 @@
 
 #define SCAN_FORMATS "HDF5, TIFF or a Nikon .xtekct file."
 
+enum { MAX_ATTRIBUTE_BYTES = 65536 };
+
 typedef struct {
   SinoStack stack;
   hid_t dataset;
@@ -77,11 +79,15 @@ GArray *sino_hdf5_numbers(hid_t file, const char *path, const char *dataset, Sin
   }
   H5Sclose(space);
   H5Dclose(id);
-  if (!ok) {
+  if (ok)
+    return numbers;
+  g_array_unref(numbers);
+  if (count > SINO_MAX_FRAMES)
+    sino_error_set(error, SINO_ERROR_INPUT, "%s: %s has %lld numbers, and the limit is %d.", path,
+                   dataset, (long long)count, SINO_MAX_FRAMES);
+  else
     sino_error_set(error, SINO_ERROR_INPUT, "%s: %s is not a list of numbers.", path, dataset);
-    g_clear_pointer(&numbers, g_array_unref);
-  }
-  return numbers;
+  return NULL;
 }
 
 char *sino_hdf5_attribute(hid_t file, const char *dataset, const char *attribute) {
@@ -95,7 +101,7 @@ char *sino_hdf5_attribute(hid_t file, const char *dataset, const char *attribute
     if (H5Aread(id, type, (void *)&held) >= 0)
       text = g_strdup(held);
     H5free_memory(held);
-  } else if (one_string) {
+  } else if (one_string && H5Tget_size(type) <= MAX_ATTRIBUTE_BYTES) {
     text = g_malloc0(H5Tget_size(type) + 1);
     H5Aread(id, type, text);
   }
@@ -215,10 +221,7 @@ static bool read_shape(SinoStack *stack, hid_t dataset, SinoError *error) {
   if (rank < 2 || rank > 3 || (kind != H5T_INTEGER && kind != H5T_FLOAT))
     return SINO_REFUSE(error, "%s is not a stack of numbers, as (frame, row, column).",
                        stack->name);
-  if (sides[0] > SINO_MAX_FRAMES || sides[1] > SINO_MAX_SIDE || sides[2] > SINO_MAX_SIDE)
-    return SINO_REFUSE(error, "%s exceeds %d frames, or %d pixels a side.", stack->name,
-                       SINO_MAX_FRAMES, SINO_MAX_SIDE);
-  return true;
+  return sino_check_frames(stack->name, sides[0], sides[1], sides[2], error);
 }
 
 /* A chunk that spans many frames would be decompressed again for each block that is read. */

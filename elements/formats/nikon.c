@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { MAX_PROJECTIONS = 1000000 };
+
 typedef struct {
   const char *path;
   GHashTable *values; /* of [XTekCT], by key in lower case */
@@ -89,7 +91,7 @@ static double positive(Header *header, const char *key) {
 static double count_of(Header *header, const char *key, double most) {
   double value = number_of(header, key, 0);
   if ((value < 0 || value > most || value != floor(value)) && header->error.status == SINO_OK)
-    sino_error_set(&header->error, SINO_ERROR_INPUT, "%s: %s is %g, not a count up to %.0f.",
+    sino_error_set(&header->error, SINO_ERROR_INPUT, "%s: %s is %.10g, not a count up to %.0f.",
                    header->path, key, value, most);
   return CLAMP(value, 0, most);
 }
@@ -156,7 +158,7 @@ static double turn_of(const GArray *angles) {
 
 static void read_angles(SinoContents *contents, Header *header, const char *folder, bool may_list,
                         GPtrArray *warnings) {
-  guint views = (guint)count_of(header, "Projections", SINO_MAX_FRAMES);
+  guint views = (guint)count_of(header, "Projections", MAX_PROJECTIONS);
   double step = number_of(header, "AngularStep", NAN), start = number_of(header, "InitialAngle", 0);
   g_autofree char *measured = may_list ? find_by_ending(folder, "_ctdata.txt") : NULL;
   g_autofree char *older = may_list ? find_by_ending(folder, ".ang") : NULL;
@@ -216,6 +218,8 @@ bool sino_nikon_read(SinoContents *contents, const char *path, SinoFolderRequest
   read_angles(contents, &header, beside, !request.follow, warnings);
   if (header.error.status != SINO_OK)
     return SINO_REFUSE(error, "%s", header.error.message);
+  if (!sino_check_frames(path, 0, (uint64_t)scanner.rows, (uint64_t)scanner.columns, error))
+    return false;
 
   g_autofree char *named = g_strdelimit(
       g_build_filename(beside, text_of(&header, "InputFolderName", ""), NULL), "\\", '/');

@@ -179,7 +179,10 @@ static bool find_columns(SinoPsrfits *file, SinoError *error) {
   file->offsets = find_column(file, "DAT_OFFS");
   file->weights = find_column(file, "DAT_WTS");
   int row_spectra = count_key(file, "NSBLK", 0);
-  if (row_spectra < 1 || row_spectra > MAX_ROW_SPECTRA)
+  if (row_spectra > MAX_ROW_SPECTRA)
+    return SINO_REFUSE(error, "%s: NSBLK is %.0f, and the limit is %d.", file->name,
+                       number_key(file, "NSBLK", 0), MAX_ROW_SPECTRA);
+  if (row_spectra < 1)
     return SINO_REFUSE(error, "%s: it has no valid NSBLK. Give a search-mode file.", file->name);
   file->row_spectra = (uint64_t)row_spectra;
   uint64_t bits = file->row_spectra * sino_spectrum_bits(format), length = (uint64_t)data.length;

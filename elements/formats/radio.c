@@ -138,14 +138,19 @@ static bool check(const SinoStream *stream, SinoError *error) {
     const char *key;
     double value;
     bool valid;
+    const char *range;
   } fields[] = {
-      {"nchans", band->nchans, band->nchans >= 1 && band->nchans <= SINO_MAX_CHANNELS},
-      {"nbits", samples->nbits, samples->nbits >= 1 && 32 % samples->nbits == 0},
-      {"nifs", samples->products, samples->products >= 1 && samples->products <= 4},
-      {"tsamp", band->tsamp_s, band->tsamp_s >= 1e-9 && band->tsamp_s <= 1e4},
-      {"fch1", band->fch1_mhz, !many || (band->fch1_mhz >= 1e-3 && band->fch1_mhz <= 1e7)},
+      {"nchans", band->nchans, band->nchans >= 1 && band->nchans <= SINO_MAX_CHANNELS,
+       "from 1 to 65536"},
+      {"nbits", samples->nbits, samples->nbits >= 1 && 32 % samples->nbits == 0,
+       "1, 2, 4, 8, 16 or 32"},
+      {"nifs", samples->products, samples->products >= 1 && samples->products <= 4, "from 1 to 4"},
+      {"tsamp", band->tsamp_s, band->tsamp_s >= 1e-9 && band->tsamp_s <= 1e4, "from 1e-9 to 1e4 s"},
+      {"fch1", band->fch1_mhz, !many || (band->fch1_mhz >= 1e-3 && band->fch1_mhz <= 1e7),
+       "from 0.001 to 1e7 MHz"},
       {"foff", band->foff_mhz,
-       !many || (fabs(band->foff_mhz) > 1e-9 && last_mhz >= 1e-3 && last_mhz <= 1e7)},
+       !many || (fabs(band->foff_mhz) > 1e-9 && last_mhz >= 1e-3 && last_mhz <= 1e7),
+       "a step that keeps the band within 0.001 to 1e7 MHz"},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
     const char *key = fields[i].key;
@@ -153,8 +158,8 @@ static bool check(const SinoStream *stream, SinoError *error) {
       return SINO_REFUSE(error, "%s: its header gives no %s. Give it with --%s.", stream->name, key,
                          key);
     if (!fields[i].valid)
-      return SINO_REFUSE(error, "%s: %s cannot be %g. Give the right value with --%s.",
-                         stream->name, key, fields[i].value, key);
+      return SINO_REFUSE(error, "%s: %s cannot be %.10g. It must be %s. Give it with --%s.",
+                         stream->name, key, fields[i].value, fields[i].range, key);
   }
   return samples->summed <= samples->products ||
          SINO_REFUSE(error, "%s: --sum-ifs exceeds its %d products.", stream->name,

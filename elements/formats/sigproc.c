@@ -61,8 +61,10 @@ static bool take_string(Reader *reader, char *text, uint32_t most, const char *a
   if (!take(reader, &length, sizeof length))
     return false;
   if (length > most)
-    return SINO_REFUSE(reader->error, "%s: its SIGPROC header is damaged after \"%s\".",
-                       sino_input_name(reader->input), after);
+    return SINO_REFUSE(reader->error,
+                       "%s: its SIGPROC header is damaged after \"%s\": a text of %u bytes is over "
+                       "the limit of %u.",
+                       sino_input_name(reader->input), after, length, most);
   text[length] = 0;
   return take(reader, text, length);
 }
@@ -198,7 +200,8 @@ bool sino_sigproc_read(SinoInput *input, SinoRadioStream *radio, SinoSigprocDoub
   for (int entries = 0; !g_str_equal(key, "HEADER_END"); entries++) {
     g_strlcpy(before, key, sizeof before);
     if (entries == MAX_ENTRIES)
-      return SINO_REFUSE(error, "%s: its SIGPROC header has no end.", sino_input_name(input));
+      return SINO_REFUSE(error, "%s: its SIGPROC header has no end within the limit of %d keys.",
+                         sino_input_name(input), MAX_ENTRIES);
     if (!take_string(&reader, key, MAX_KEY, before) || !read_value(&reader, key))
       return false;
   }

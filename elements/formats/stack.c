@@ -2,6 +2,18 @@
 
 #include <math.h>
 
+bool sino_check_frames(const char *name, uint64_t frames, uint64_t rows, uint64_t columns,
+                       SinoError *error) {
+  if (frames > SINO_MAX_FRAMES)
+    return SINO_REFUSE(error, "%s has %" G_GUINT64_FORMAT " frames, and the limit is %d.", name,
+                       frames, SINO_MAX_FRAMES);
+  return (MAX(rows, columns) <= SINO_MAX_SIDE && rows * columns <= SINO_MAX_FRAME_PIXELS) ||
+         SINO_REFUSE(error,
+                     "%s has frames of %" G_GUINT64_FORMAT " x %" G_GUINT64_FORMAT
+                     ", and the limit is %d pixels a side and %d in all.",
+                     name, rows, columns, SINO_MAX_SIDE, SINO_MAX_FRAME_PIXELS);
+}
+
 static float value_of(const guint8 *bytes, SinoStoredType stored) {
   bool is_big = stored.is_swapped != (G_BYTE_ORDER == G_BIG_ENDIAN);
   union {

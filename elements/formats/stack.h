@@ -5,7 +5,11 @@
 
 #include <glib.h>
 
-enum { SINO_MAX_SIDE = 1 << 15, SINO_MAX_FRAMES = 1 << 24 };
+enum { SINO_MAX_SIDE = 1 << 15, SINO_MAX_FRAME_PIXELS = 1 << 28, SINO_MAX_FRAMES = 1 << 24 };
+
+/* Refuses a shape beyond those limits. */
+bool sino_check_frames(const char *name, uint64_t frames, uint64_t rows, uint64_t columns,
+                       SinoError *error);
 
 /* Some rows of consecutive frames, with all their columns, in the type that they should get. */
 typedef struct {

@@ -4,6 +4,8 @@
 #include <tiffio.h>
 #include <unistd.h>
 
+enum { ANY_TILE_PIXELS = 4096 * 4096 };
+
 typedef struct {
   SinoStack stack;
   TIFF *tiff;
@@ -50,6 +52,19 @@ static uint32_t long_tag(TIFF *tiff, uint32_t tag) {
   return value;
 }
 
+/* A writer may give a small frame its usual tile, which is then the larger. */
+static bool check_sizes(const char *name, const Page *page, SinoError *error) {
+  if (!page->rows || !page->columns || !page->piece_rows || !page->piece_columns)
+    return SINO_REFUSE(error, "%s is empty.", name);
+  uint64_t most = MAX(2 * (uint64_t)page->rows * page->columns, ANY_TILE_PIXELS);
+  return sino_check_frames(name, 1, page->rows, page->columns, error) &&
+         ((uint64_t)page->piece_rows * page->piece_columns <= most ||
+          SINO_REFUSE(error,
+                      "%s has tiles of %u x %u, and the limit for its frames is %" G_GUINT64_FORMAT
+                      " pixels.",
+                      name, page->piece_rows, page->piece_columns, most));
+}
+
 static bool read_page(const Tiff *self, Page *page, SinoError *error) {
   TIFF *tiff = self->tiff;
   const char *name = self->stack.name;
@@ -76,11 +91,7 @@ static bool read_page(const Tiff *self, Page *page, SinoError *error) {
   if (!TIFFIsCODECConfigured(page->compression))
     return SINO_REFUSE(error, "%s needs TIFF compression %u, which this libtiff lacks.", name,
                        page->compression);
-  const uint32_t sides[] = {page->rows, page->columns, page->piece_rows, page->piece_columns};
-  for (size_t i = 0; i < G_N_ELEMENTS(sides); i++)
-    if (!sides[i] || sides[i] > SINO_MAX_SIDE)
-      return SINO_REFUSE(error, "%s is empty, or exceeds %d pixels a side.", name, SINO_MAX_SIDE);
-  return true;
+  return check_sizes(name, page, error);
 }
 
 static bool fits_u16(const Page *page) {
@@ -231,8 +242,10 @@ SinoStack *sino_tiff_open(const char *path, bool *is_cut, SinoError *error) {
   if (promised > stack->frames && start && start < size) {
     uint64_t held = (size - start) / (stack->rows * stack->columns * page.type.bytes);
     self->raw_start = start;
-    stack->frames = CLAMP(held, 1, MIN(promised, SINO_MAX_FRAMES));
+    stack->frames = CLAMP(held, 1, promised);
     *is_cut = held < promised;
   }
-  return g_steal_pointer(&stack);
+  return sino_check_frames(path, stack->frames, stack->rows, stack->columns, error)
+             ? g_steal_pointer(&stack)
+             : NULL;
 }

@@ -4,6 +4,7 @@
 #include "pulsar/spectrum.h"
 
 #define EARTH_SPEED 1.03e-4 /* of light's */
+#define MAX_HZ 1e9
 enum { MAX_COLUMNS = 5, MAX_HARMONICS = 10000, MAX_RANGES = 1000000 };
 
 typedef enum { BIRDS, ZAPLIST, ZAP, FORMATS } Format;
@@ -26,21 +27,32 @@ static size_t read_columns(const char *line, double *columns) {
   return count;
 }
 
-static bool add_line(Format format, const char *line, bool data_barycentric, GArray *zaps) {
-  bool marked = format == ZAPLIST && g_ascii_toupper(*line) == 'B';
-  double columns[MAX_COLUMNS] = {0, 0, 1, 0, marked};
-  size_t count = read_columns(line + marked, columns);
-  if (count < 2 || count > LAYOUTS[format].most || columns[2] > MAX_HARMONICS)
-    return false;
-  if (format == ZAP) {
-    g_array_append_vals(zaps, &(SinoZap){columns[0], columns[1]}, 1);
-    return columns[0] <= columns[1];
-  }
+static void add_harmonics(const double *columns, bool data_barycentric, GArray *zaps) {
   for (int harmonic = 1; harmonic <= MAX((int)columns[2], 1); harmonic++) {
     double hz = harmonic * columns[0], half_hz = 0.5 * columns[1] * (columns[3] > 0 ? harmonic : 1);
     half_hz += (columns[4] > 0) == data_barycentric ? 0 : EARTH_SPEED * hz;
     g_array_append_vals(zaps, &(SinoZap){hz - half_hz, hz + half_hz}, 1);
   }
+}
+
+static bool add_line(Format format, const char *line, bool data_barycentric, GArray *zaps,
+                     SinoError *error) {
+  bool marked = format == ZAPLIST && g_ascii_toupper(*line) == 'B';
+  double columns[MAX_COLUMNS] = {0, 0, 1, 0, marked};
+  size_t count = read_columns(line + marked, columns);
+  if (count < 2 || count > LAYOUTS[format].most || (format == ZAP && columns[0] > columns[1]))
+    return SINO_REFUSE(error, "expected %s, but got \"%.60s\".", LAYOUTS[format].columns, line);
+  if (MAX(columns[0], columns[1]) > MAX_HZ)
+    return SINO_REFUSE(error, "%g Hz is over the limit of %g.", MAX(columns[0], columns[1]),
+                       MAX_HZ);
+  if (columns[2] > MAX_HARMONICS)
+    return SINO_REFUSE(error, "%g harmonics are over the limit of %d.", columns[2], MAX_HARMONICS);
+  if (zaps->len + MAX(columns[2], 1) > MAX_RANGES)
+    return SINO_REFUSE(error, "the list grows past its limit of %d frequencies.", MAX_RANGES);
+  if (format == ZAP)
+    g_array_append_vals(zaps, &(SinoZap){columns[0], columns[1]}, 1);
+  else
+    add_harmonics(columns, data_barycentric, zaps);
   return true;
 }
 
@@ -48,11 +60,8 @@ static bool read_lines(const char *path, Format format, GStrv lines, bool data_b
                        GArray *zaps, SinoError *error) {
   for (size_t i = 0; lines[i]; i++) {
     const char *line = sino_text_content(lines[i]);
-    if (*line && !add_line(format, line, data_barycentric, zaps))
-      return SINO_REFUSE(error, "%s:%zu: expected %s, but got \"%.60s\".", path, i + 1,
-                         LAYOUTS[format].columns, line);
-    if (zaps->len > MAX_RANGES)
-      return SINO_REFUSE(error, "%s lists over %d frequencies.", path, MAX_RANGES);
+    if (*line && !add_line(format, line, data_barycentric, zaps, error))
+      return SINO_REFUSE(error, "%s:%zu: %s", path, i + 1, error->message);
   }
   return true;
 }

@@ -15,12 +15,19 @@ void sino_json_count(JsonObject *object, const char *name, uint64_t value) {
   json_object_set_int_member(object, name, (gint64)value);
 }
 
+/* Such characters drive a terminal, end a line or turn text round, or else Cairo refuses them. */
+static bool is_unsafe(gunichar c) {
+  bool steers = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069),
+       is_noncharacter = (c >= 0xfdd0 && c <= 0xfdef) || (c & 0xfffe) == 0xfffe;
+  return g_unichar_iscntrl(c) || steers || is_noncharacter;
+}
+
 char *sino_printable(const char *text) {
-  char *valid = g_utf8_make_valid(text, -1);
-  for (char *c = valid; *c; c++)
-    if (g_ascii_iscntrl(*c))
-      *c = '?';
-  return valid;
+  g_autofree char *valid = g_utf8_make_valid(text, -1);
+  GString *out = g_string_new(NULL);
+  for (const char *c = valid; *c; c = g_utf8_next_char(c))
+    g_string_append_unichar(out, is_unsafe(g_utf8_get_char(c)) ? '?' : g_utf8_get_char(c));
+  return g_string_free(out, FALSE);
 }
 
 void sino_json_text(JsonObject *object, const char *name, const char *text) {
@@ -58,37 +65,53 @@ void sino_json_copy_members(JsonObject *to, JsonObject *from) {
   json_object_foreach_member(from, copy_member, to);
 }
 
-/* json-glib prints 17 digits, which turns 24.36 into 24.359999999999999. This appends the number at
- * `text` with the fewest that read back the same, and returns its end. */
+/* json-glib prints 17 digits, which turns 24.36 into 24.359999999999999, and it turns 1e-08 into
+ * 1e-08.0. This appends the number at `text` with the fewest that read back the same, and returns
+ * its end. */
 static const char *append_number(GString *out, const char *text) {
   char *end = NULL, digits[G_ASCII_DTOSTR_BUF_SIZE];
   double value = g_ascii_strtod(text, &end);
+  const char *after = end + strspn(end, ".0");
   for (const char *const *format = (const char *[]){"%.15g", "%.16g", NULL}; *format; format++) {
     g_ascii_formatd(digits, sizeof digits, *format, value);
     if (g_ascii_strtod(digits, NULL) == value && strpbrk(digits, ".e") &&
-        memchr(text, '.', (size_t)(end - text))) {
+        memchr(text, '.', (size_t)(after - text))) {
       g_string_append(out, digits);
-      return end;
+      return after;
     }
   }
   g_string_append_len(out, text, end - text);
-  return end;
+  return after;
+}
+
+/* Appends the string whose opening quote is at `text`, and returns its end. json-glib leaves some
+ * control characters bare. */
+static const char *append_string(GString *out, const char *text) {
+  g_string_append_c(out, *text++);
+  for (; *text && *text != '"'; text = g_utf8_next_char(text)) {
+    if (*text == '\\')
+      g_string_append_c(out, *text++);
+    gunichar c = g_utf8_get_char(text);
+    if (!is_unsafe(c))
+      g_string_append_unichar(out, c);
+    else
+      g_string_append_printf(out, "\\u%04x", c <= 0xffff ? c : 0xfffd);
+  }
+  g_string_append_c(out, '"');
+  return text + (*text != 0);
 }
 
 char *sino_json_print(JsonObject *object, gboolean pretty) {
   g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), object);
-  g_autofree char *json = json_to_string(root, pretty);
+  g_autofree char *raw = json_to_string(root, pretty), *json = g_utf8_make_valid(raw, -1);
   GString *out = g_string_new(NULL);
-  bool in_string = false;
   for (const char *c = json; *c;)
-    if (!in_string && g_ascii_isdigit(*c)) {
+    if (g_ascii_isdigit(*c))
       c = append_number(out, c);
-    } else {
-      in_string ^= *c == '"';
-      if (*c == '\\')
-        g_string_append_c(out, *c++);
+    else if (*c == '"')
+      c = append_string(out, c);
+    else
       g_string_append_c(out, *c++);
-    }
   return g_string_free(out, FALSE);
 }
 

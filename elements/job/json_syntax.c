@@ -1,6 +1,7 @@
 #include "job/json_syntax.h"
 
 #include <glib.h>
+#include <math.h>
 
 typedef struct {
   const char *at, *end;
@@ -69,14 +70,18 @@ static bool take_string(Cursor *cursor) {
 }
 
 static bool take_number(Cursor *cursor) {
+  const char *start = cursor->at;
   take_word(cursor, "-");
   if (!(take_word(cursor, "0") || take_run_of(cursor, G_CSET_DIGITS)) ||
       (take_word(cursor, ".") && !take_run_of(cursor, G_CSET_DIGITS)))
     return false;
-  if (!take_one_of(cursor, "eE"))
-    return true;
-  take_one_of(cursor, "+-");
-  return take_run_of(cursor, G_CSET_DIGITS);
+  if (take_one_of(cursor, "eE")) {
+    take_one_of(cursor, "+-");
+    if (!take_run_of(cursor, G_CSET_DIGITS))
+      return false;
+  }
+  g_autofree char *text = g_strndup(start, (size_t)(cursor->at - start));
+  return isfinite(g_ascii_strtod(text, NULL));
 }
 
 static bool take_scalar(Cursor *cursor) {

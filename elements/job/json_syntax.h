@@ -7,6 +7,6 @@
 
 enum { SINO_MAX_JSON_DEPTH = 64 };
 
-/* Whether `text` is one value by RFC 8259, nested no deeper than SINO_MAX_JSON_DEPTH. Its strings
- * may hold any bytes. */
+/* Whether `text` is one value by RFC 8259, nested no deeper than SINO_MAX_JSON_DEPTH. Its numbers
+ * must fit a double, and its strings may hold any bytes. */
 bool sino_json_is_well_formed(const char *text, size_t length);

@@ -1,0 +1,19 @@
+/* The input is given to every option. */
+#include "fuzz.h"
+#include "job/site.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  g_autofree char *text = fuzz_text(data, size);
+  g_autoptr(SinoOptions) settings = sino_settings_new();
+  SinoError error = {0};
+  for (size_t i = 0; i < settings->count; i++) {
+    const SinoOptionSpec *spec = &settings->specs[i];
+    if (sino_options_set(settings, i, text, &error) && spec->type >= SINO_OPTION_INTEGER)
+      g_assert_false(settings->at[i].value < spec->least || settings->at[i].high > spec->most);
+  }
+  SinoMjd mjd;
+  if (sino_parse_mjd(text, &mjd))
+    g_assert_true(mjd.day >= 0 && mjd.fraction >= 0 && mjd.fraction <= 1);
+  sino_parse_site(text, &(SinoSite){0}, &error);
+  return 0;
+}

@@ -52,8 +52,9 @@ GPtrArray *sino_receiver_await(SinoReceiver *receiver) {
 
 static void count(SinoReceiver *receiver) {
   SinoJob *job = receiver->link->job;
-  if (!sino_job_counted(job, SINO_COUNTED_READ) && !receiver->malformed)
+  if (receiver->complained_in != receiver->link->observation)
     receiver->complaints = 0;
+  receiver->complained_in = receiver->link->observation;
   if (receiver->shed && !sino_job_counted(job, SINO_COUNTED_SHED))
     sino_link_warnf(receiver->link,
                     "the stream comes faster than it is processed, so the oldest data "

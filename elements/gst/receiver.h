@@ -17,6 +17,7 @@ typedef struct {
   GPtrArray *returned;
   uint64_t shed, malformed; /* that are not yet in the job's counters */
   unsigned complaints;
+  const SinoObservation *complained_in; /* only compared */
 } SinoReceiver;
 
 /* Opens the input setting, which is SCHEME://HOST:PORT. `weigh` is as in net/intake.h. */

@@ -37,6 +37,8 @@ static GPtrArray *take(SinoReceiver *receiver, int timeout_ms) {
   SinoArrival arrival = sino_intake_take(receiver->intake, timeout_ms);
   receiver->shed += arrival.shed;
   sino_job_set_lag(receiver->link->job, arrival.waited_s);
+  if (arrival.parts)
+    receiver->arrived_us = g_get_monotonic_time() - (gint64)(1e6 * arrival.waited_s);
   return arrival.parts;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
   SinoIntake *intake;
   SinoOrders orders; /* as they were when the observation began */
   GPtrArray *returned;
+  gint64 arrived_us;        /* of the last message that was taken, by the monotonic clock */
   uint64_t shed, malformed; /* that are not yet in the job's counters */
   unsigned complaints;
   const SinoObservation *complained_in; /* only compared */

@@ -28,6 +28,7 @@ typedef struct {
   uint64_t first;
   size_t count;
   GstBufferList *window; /* the blocks that hold them; the outer two may hold more */
+  bool marks_losses; /* a byte for each raw spectrum follows them all, and is 1 if it was lost */
 
   SinoLadder *ladder;
   size_t rung, dm_index;

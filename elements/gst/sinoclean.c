@@ -68,10 +68,13 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
   State *state = stage->state;
   size_t spectrum_bytes = (size_t)stage->observation->stream.radio.band.nchans * sizeof(float);
   g_autoptr(GstBuffer) output = NULL;
-  const void *raw = sino_stage_read(stage, buffer, error);
+  const uint8_t *raw = sino_stage_read(stage, buffer, error);
+  size_t raw_bytes = tag->count * sino_spectrum_bits(&stage->observation->stream.radio.samples) / 8;
   float *channels = sino_stage_write(stage, tag->count * spectrum_bytes,
                                      stage->plan->block * spectrum_bytes, &output, error);
-  return raw && channels && sino_clean_run(state->clean, raw, tag->count, channels, error) &&
+  return raw && channels &&
+         sino_clean_run(state->clean, raw, tag->marks_losses ? raw + raw_bytes : NULL, tag->count,
+                        channels, error) &&
          (!state->excise || sino_excise_run(state->excise, channels, tag->count, error)) &&
          report(stage, tag->first + tag->count, error) &&
          sino_stage_push(stage, g_steal_pointer(&output), tag);

@@ -46,10 +46,11 @@ size_t sino_clean_workspace_bytes(const SinoSampleFormat *format, size_t spectra
          (excised ? sino_excise_bytes(format->nchans, spectra) : 0);
 }
 
-bool sino_clean_run(SinoClean *clean, const void *raw, size_t spectra, float *channels,
-                    SinoError *error) {
+bool sino_clean_run(SinoClean *clean, const void *raw, const uint8_t *lost, size_t spectra,
+                    float *channels, SinoError *error) {
   SinoCleanBlock block = clean->block;
   block.raw = raw;
+  block.lost = lost;
   block.spectra = spectra;
   block.stretches = sino_divide_up(spectra, SINO_CLEAN_STRETCH);
   block.channels = channels;

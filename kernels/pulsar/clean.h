@@ -43,9 +43,10 @@ void sino_clean_resist_outliers(SinoClean *clean);
 size_t sino_clean_workspace_bytes(const SinoSampleFormat *format, size_t spectra);
 
 /* Cleans the stream's next `spectra`, from `raw` to `channels` as [channel][spectrum]. Both are
- * device memory. */
-bool sino_clean_run(SinoClean *clean, const void *raw, size_t spectra, float *channels,
-                    SinoError *error);
+ * device memory, as is `lost`: NULL, or a byte for each spectrum, which is 1 to give it no weight.
+ */
+bool sino_clean_run(SinoClean *clean, const void *raw, const uint8_t *lost, size_t spectra,
+                    float *channels, SinoError *error);
 
 /* How many samples, over all channels, have been given no weight so far. */
 bool sino_clean_masked(SinoClean *clean, uint64_t *samples, SinoError *error);

@@ -29,7 +29,7 @@ typedef struct {
   SinoSampleFormat format;
   float memory_spectra;
   bool resists; /* outliers */
-  const uint8_t *raw;
+  const uint8_t *raw, *lost;
   size_t spectra, stretches;
   float *channels;
   SinoStretch *stretch;     /* [channel][stretch] */
@@ -60,7 +60,7 @@ SINO_INLINE float sino_total_power(const SinoCleanBlock *block, size_t spectrum,
   float sum = 0;
   for (size_t product = 0; product < (size_t)format->summed; product++)
     sum += sino_raw_sample(format, block->raw, first + product * nchans + channel);
-  return sum;
+  return block->lost && block->lost[spectrum] ? NAN : sum;
 }
 
 SINO_INLINE size_t sino_stretch_length(const SinoCleanBlock *block, size_t stretch) {

@@ -8,7 +8,7 @@ static float *clean_once(const SinoSampleFormat *format, const void *raw, size_t
   assert_ok(clean);
   float *channels = device_array(count, sizeof(float));
   void *on_device = to_device(raw, sino_divide_up(spectra * sino_spectrum_bits(format), 8), 1);
-  assert_ok(sino_clean_run(clean, on_device, spectra, channels, &error));
+  assert_ok(sino_clean_run(clean, on_device, NULL, spectra, channels, &error));
   assert_ok(sino_clean_masked(clean, masked, &error));
   sino_clean_destroy(clean);
   return to_host(channels, count, sizeof(float));
@@ -82,6 +82,32 @@ static void lost_data_become_zeros_and_are_counted(void **state) {
   assert_in_range(zeros, masked, masked + 5);
 }
 
+static void spectra_that_are_marked_lost_leave_the_level_alone(void **state) {
+  enum { SPECTRA = 8192, NCHANS = 5, RUN = 4 };
+  uint8_t(*raw)[NCHANS] = host_array(SPECTRA, sizeof *raw), *lost = host_array(SPECTRA, 1);
+  uint64_t masked = 0, marked = 0;
+  for (size_t i = 0; i < SPECTRA; i++) {
+    lost[i] = i % RUN ? lost[i - 1] : draw_uniform(0, 1) < 0.05;
+    marked += lost[i];
+    for (size_t channel = 0; channel < NCHANS && !lost[i]; channel++)
+      raw[i][channel] = (uint8_t)(200.5f + 8 * draw_gaussian());
+  }
+  SinoClean *clean =
+      sino_clean_create(queue, &(SinoSampleFormat){NCHANS, 8, false, 1, 1}, SPECTRA, &error);
+  assert_ok(clean);
+  float *channels = device_array(SPECTRA, NCHANS * sizeof(float));
+  assert_ok(sino_clean_run(clean, to_device(raw, SPECTRA, sizeof *raw), to_device(lost, SPECTRA, 1),
+                           SPECTRA, channels, &error));
+  assert_ok(sino_clean_masked(clean, &masked, &error));
+  sino_clean_destroy(clean);
+  float(*cleaned)[SPECTRA] = to_host(channels, NCHANS, sizeof *cleaned);
+  for (size_t channel = 0; channel < NCHANS; channel++)
+    for (size_t i = 0; i < SPECTRA; i++)
+      assert_near(cleaned[channel][i], lost[i] ? 0 : (raw[i][channel] - 200) / 8.0,
+                  lost[i] ? 0 : 0.15);
+  assert_int_equal(masked, marked * NCHANS);
+}
+
 static void sparse_counts_and_a_spike_cost_no_other_data(void **state) {
   enum { SPECTRA = 16384, NCHANS = 2 };
   float(*raw)[NCHANS] = host_array(SPECTRA, sizeof *raw);
@@ -106,7 +132,8 @@ static void the_level_follows_a_drift_without_steps(void **state) {
   for (int block = 0; block < BLOCKS; block++) {
     for (int i = 0; i < BLOCK; i++)
       raw[i] = (float)(block * BLOCK + i) / BLOCK + (i % 2 ? 1.0f : -1.0f);
-    assert_ok(sino_clean_run(clean, to_device(raw, BLOCK, sizeof(float)), BLOCK, channel, &error));
+    assert_ok(
+        sino_clean_run(clean, to_device(raw, BLOCK, sizeof(float)), NULL, BLOCK, channel, &error));
     float *cleaned = to_host(channel, BLOCK, sizeof(float));
     if (block)
       assert_near(cleaned[1], last, 0.01);
@@ -125,8 +152,8 @@ static void a_long_burst_need_not_shift_the_level(void **state) {
       sino_clean_create(queue, &(SinoSampleFormat){1, 32, false, 1, 1}, SPECTRA, &error);
   assert_ok(clean);
   sino_clean_resist_outliers(clean);
-  assert_ok(
-      sino_clean_run(clean, to_device(raw, SPECTRA, sizeof(float)), SPECTRA, channel, &error));
+  assert_ok(sino_clean_run(clean, to_device(raw, SPECTRA, sizeof(float)), NULL, SPECTRA, channel,
+                           &error));
   sino_clean_destroy(clean);
   float *cleaned = to_host(channel, SPECTRA, sizeof(float));
   for (size_t i = BURST; i < SPECTRA; i++)
@@ -136,5 +163,6 @@ static void a_long_burst_need_not_shift_the_level(void **state) {
 CHECK_MAIN(cmocka_unit_test(a_long_burst_need_not_shift_the_level),
            cmocka_unit_test(every_format_is_unpacked_and_levelled),
            cmocka_unit_test(lost_data_become_zeros_and_are_counted),
+           cmocka_unit_test(spectra_that_are_marked_lost_leave_the_level_alone),
            cmocka_unit_test(sparse_counts_and_a_spike_cost_no_other_data),
            cmocka_unit_test(the_level_follows_a_drift_without_steps))

@@ -31,7 +31,8 @@ bool sino_command_pulsar(char **argv, SinoError *error) {
       argv, SINO_JOB_PULSAR,
       "Searches SIGPROC, PSRFITS, PSRDADA or PRESTO data for isolated and binary pulsars.\n"
       "Files that continue one pointing are joined, and others are searched one by one.\n"
-      "INPUT may be - for standard input. Durations take s, m, h or d.",
+      "INPUT may be - for standard input, sino://HOST:PORT or udp://ADDRESS:PORT.\n"
+      "Durations take s, m, h or d.",
       error);
 }
 

@@ -78,7 +78,7 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
     [FOFF] = {"foff", OF_PULSAR, SINO_OPTION_NUMBER, "MHZ", NULL, -1e4, 1e4,
               "The step from channel to channel"},
     [PACE] = {"pace", OF_PULSAR, SINO_OPTION_NUMBER, "X", NULL, 1e-3, 1e9,
-              "Write at X times real time"},
+              "Write at X times real time (default: at once, or for UDP at 8 MB/s)"},
     [SITE] = {"site", OF_PULSAR, SINO_OPTION_TEXT, "NAME|LAT,LON,M", NULL, 0, 0,
               "Observe from this place on the moving Earth, and not from the barycentre"},
     [RA] = {"ra", OF_PULSAR, SINO_OPTION_HOUR_ANGLE, "H:M:S", NULL, 0, 360,
@@ -240,6 +240,8 @@ static bool simulate_pulsar(const SinoOptions *options, const char *path, SinoEr
   if ((at[INJECT].given && !ground) || !place(options, &recording, &site, error) ||
       !check_recording(&recording, error))
     return false;
+  if (strstr(path, "://"))
+    return sino_feed_pulsar(path, &recording, error);
   if (g_str_equal(path, "-") && isatty(STDOUT_FILENO))
     return SINO_REFUSE(error, "standard output is a terminal. Pipe it, or name a file.");
   g_autofree char *inf = g_strdup_printf("%.*sinf", (int)strlen(path) - 3, path);
@@ -254,9 +256,10 @@ static bool simulate_pulsar(const SinoOptions *options, const char *path, SinoEr
 
 bool sino_command_simulate(char **argv, SinoError *error) {
   static const SinoUsage usages[] = {
-      {"simulate pulsar", "[FILE]",
+      {"simulate pulsar", "[FILE|STREAM]",
        "Writes a pulsar in noise, as .fil, .tim or .dat, or as SIGPROC to - (standard "
-       "output).",
+       "output).\n"
+       "Or sends it to a search, on sino://HOST:PORT or to udp://ADDRESS:PORT.",
        OF_PULSAR, true},
       {"simulate", "pulsar|ct",
        "Writes a recording, with the truth beside it. Each kind has its own --help."}};

@@ -48,7 +48,9 @@ static const char *result_sinks(const SinoOptions *settings) {
 }
 
 static char *describe_pulsar(const SinoOptions *settings) {
-  return describe_search(settings, "sinoradiosrc", result_sinks(settings));
+  return describe_search(settings,
+                         sino_input_is_network(settings) ? "sinoradionetsrc" : "sinoradiosrc",
+                         result_sinks(settings));
 }
 
 /* The camera's part of the graph, or NULL for any other input. */

@@ -3,6 +3,7 @@
 #include "formats/scan.h"
 #include "formats/sequence.h"
 #include "job/job.h"
+#include "net/spectra.h"
 
 #include <math.h>
 
@@ -92,20 +93,37 @@ static bool print_plan(SinoJob *job, const SinoStream *stream, GPtrArray *warnin
   return true;
 }
 
-bool sino_print_plans(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
-  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-  g_autoptr(SinoCtReader) scan =
-      kind == SINO_JOB_CT ? sino_ct_open(settings, warnings, error) : NULL;
-  g_autoptr(SinoSequence) files =
-      kind == SINO_JOB_CT ? NULL : sino_sequence_open(settings, NULL, warnings, error);
-  SinoJob *job = sino_job_new();
-  sino_options_merge(sino_job_settings(job), settings);
-  bool ok = files || (scan && sino_ct_check(scan, error) &&
-                      print_plan(job, sino_ct_stream(scan), warnings, error));
-  for (size_t i = 0; ok && files && sino_sequence_stream(files, i); i++) {
+static bool print_scan_plan(SinoJob *job, GPtrArray *warnings, SinoError *error) {
+  g_autoptr(SinoCtReader) scan = sino_ct_open(sino_job_settings(job), warnings, error);
+  return scan && sino_ct_check(scan, error) &&
+         print_plan(job, sino_ct_stream(scan), warnings, error);
+}
+
+static bool print_file_plans(SinoJob *job, GPtrArray *warnings, SinoError *error) {
+  g_autoptr(SinoSequence) files = sino_sequence_open(sino_job_settings(job), NULL, warnings, error);
+  bool ok = files != NULL;
+  for (size_t i = 0; ok && sino_sequence_stream(files, i); i++) {
     g_print("%s", i ? "\n" : "");
     ok = print_plan(job, sino_sequence_stream(files, i), warnings, error);
   }
+  return ok;
+}
+
+static bool print_spectra_plan(SinoJob *job, GPtrArray *warnings, SinoError *error) {
+  SinoSpectraProtocol protocol;
+  SinoStream stream;
+  return sino_spectra_protocol(sino_job_settings(job), &protocol, error) &&
+         sino_spectra_describe(&protocol, NULL, &stream, error) &&
+         print_plan(job, &stream, warnings, error);
+}
+
+bool sino_print_plans(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
+  g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+  SinoJob *job = sino_job_new();
+  sino_options_merge(sino_job_settings(job), settings);
+  bool ok = kind == SINO_JOB_CT               ? print_scan_plan(job, warnings, error)
+            : sino_input_is_network(settings) ? print_spectra_plan(job, warnings, error)
+                                              : print_file_plans(job, warnings, error);
   for (guint i = 0; ok && i < warnings->len; i++)
     g_printerr("sinoflow: warning: %s\n", (const char *)warnings->pdata[i]);
   sino_job_unref(job);

@@ -1,6 +1,7 @@
 /* What the two halves of `sinoflow simulate` share. */
 #pragma once
 
+#include "formats/simulated.h"
 #include "job/json.h"
 #include "job/options.h"
 
@@ -11,6 +12,9 @@ const char *sino_simulate_path(const char *operand, const SinoOptionValue *out, 
 
 /* Writes PATH.truth.json, or for "-" to standard error. */
 bool sino_simulate_write_truth(const char *path, JsonObject *truth, SinoError *error);
+
+/* Prints the truth and the options that a receiver needs, and then sends the recording. */
+bool sino_feed_pulsar(const char *address, const SinoRecording *recording, SinoError *error);
 
 /* Takes "ct" as argv[0]. */
 bool sino_simulate_ct(char **argv, SinoError *error);

@@ -6,7 +6,7 @@ target_link_libraries(test-support PUBLIC sinoflow-kernels PkgConfig::CMOCKA)
 target_compile_options(test-support PUBLIC -Wno-unused-parameter) # CMocka's state
 
 # Each test_NAME.c is a program, and runs on both backends unless it has no kernel to run.
-set(host_only barycentre catalogue filesink ladder options picture_ct tracker volume)
+set(host_only barycentre catalogue filesink ladder options picture_ct reorder tracker volume)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 foreach(source ${tests})
   string(REGEX MATCH "^(.*)/test_(.*)\\.c$" matched ${source})

@@ -10,6 +10,14 @@
 
 enum { SIGN_BYTES = 8192 };
 
+static const SinoRadioStream UNKNOWN = {.samples.products = 1,
+                                        .band = {0, NAN, NAN, NAN},
+                                        .start.fraction = NAN,
+                                        .dm = NAN,
+                                        .beam = -1,
+                                        .ra_deg = NAN,
+                                        .dec_deg = NAN};
+
 struct SinoRadioReader {
   SinoInput *input;
   GCancellable *cancel;
@@ -73,13 +81,7 @@ static bool read_psrfits_header(SinoRadioReader *reader, const SinoOptions *sett
 static bool read_header(SinoRadioReader *reader, const SinoOptions *settings, const char *path,
                         GPtrArray *warnings, SinoError *error) {
   SinoRadioStream *radio = &reader->stream.radio;
-  *radio = (SinoRadioStream){.samples.products = 1,
-                             .band = {0, NAN, NAN, NAN},
-                             .start.fraction = NAN,
-                             .dm = NAN,
-                             .beam = -1,
-                             .ra_deg = NAN,
-                             .dec_deg = NAN};
+  *radio = UNKNOWN;
   SinoFileKind kind = SINO_FILE_OTHER;
   const char *what = NULL;
   if (!sino_input_identify(reader->input, &kind, &what, error))
@@ -125,6 +127,7 @@ static void override(SinoRadioStream *radio, const SinoOptions *settings) {
   radio->beam = (int)sino_option_or(settings, SINO_SET_BEAM, radio->beam);
   radio->ra_deg = sino_option_or(settings, SINO_SET_RA, radio->ra_deg);
   radio->dec_deg = sino_option_or(settings, SINO_SET_DEC, radio->dec_deg);
+  radio->dm = sino_option_or(settings, SINO_SET_REFDM, radio->dm);
   if (band->nchans > 1 || !isfinite(radio->dm))
     radio->dm = NAN;
 }
@@ -303,6 +306,22 @@ void sino_radio_close(SinoRadioReader *reader) {
 
 const SinoStream *sino_radio_stream(const SinoRadioReader *reader) {
   return &reader->stream;
+}
+
+bool sino_radio_from_settings(const SinoOptions *settings, SinoStream *stream, SinoError *error) {
+  const SinoOptionValue *at = settings->at;
+  SinoRadioStream *radio = &stream->radio;
+  *radio = UNKNOWN;
+  if (sino_option_or(settings, SINO_SET_NCHANS,
+                     at[SINO_SET_REFDM].given || at[SINO_SET_INF].given) == 1)
+    radio->band.nchans = 1, radio->samples.nbits = 32;
+  if (at[SINO_SET_INF].given && !sino_presto_read(at[SINO_SET_INF].text, radio, error))
+    return false;
+  radio->spectra = 0;
+  override(radio, settings);
+  if (at[SINO_SET_TSTART].given)
+    sino_parse_mjd(at[SINO_SET_TSTART].text, &radio->start);
+  return check(stream, error);
 }
 
 bool sino_radio_check_power(const SinoStream *stream, SinoError *error) {

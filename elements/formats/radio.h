@@ -17,6 +17,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoRadioReader, sino_radio_close)
 
 const SinoStream *sino_radio_stream(const SinoRadioReader *reader);
 
+/* Describes a stream that has no header of its own, and whose name is set. With refdm or one
+ * channel, it is a series of float32 unless the settings say otherwise. */
+bool sino_radio_from_settings(const SinoOptions *settings, SinoStream *stream, SinoError *error);
+
 /* Refuses a stream whose header can be read, but whose data cannot be searched. */
 bool sino_radio_check_power(const SinoStream *stream, SinoError *error);
 

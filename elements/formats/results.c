@@ -16,7 +16,8 @@
 #define SUBFOLDER "[0-9]+-" UUID
 #define OUR_FOLDER SUBFOLDER "|(" SUBFOLDER "/)?" SERIES
 #define OF_SCAN LINKED "|" OF_SERIES "|summary\\.json"
-#define RESULT "(" SUBFOLDER "/)?(" OF_SCAN ")|(detections|candidates)\\.jsonl|" UUID "\\.(png|par)"
+#define RESULT                                                                                     \
+  "(" SUBFOLDER "/)?(" OF_SCAN ")|(detections|candidates)\\.jsonl|" UUID "\\.(png|par|tim)"
 
 struct SinoResults {
   char *folder;

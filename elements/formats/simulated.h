@@ -17,6 +17,16 @@ typedef struct {
 /* The scene alone, at the barycentre from MJD 60000. A filterbank has 8 bits and a series 32. */
 SinoRecording sino_plain_recording(const SinoPulsarScene *scene);
 
+typedef struct {
+  bool (*take)(void *user, uint64_t first, size_t count, const void *samples, size_t bytes,
+               SinoError *error);
+  void *user;
+  size_t most; /* spectra in one call */
+} SinoSampleSink;
+
+/* Gives the recording's raw spectra to `sink`, at its pace. */
+bool sino_play_pulsar(const SinoRecording *recording, const SinoSampleSink *sink, SinoError *error);
+
 /* `path` ends in .fil, .tim or .dat, or is "-" for SIGPROC on standard output. */
 bool sino_write_pulsar(const char *path, const SinoRecording *recording, SinoError *error);
 

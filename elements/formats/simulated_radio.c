@@ -58,14 +58,33 @@ static void zero_losses(float *samples, size_t count) {
     samples[i] = isnan(samples[i]) ? 0 : samples[i];
 }
 
-static bool write_samples(int fd, const char *name, const SinoRecording *recording,
-                          SinoError *error) {
+/* Gives out a block in pieces, each when it is due. */
+static bool deliver(const SinoRecording *recording, const SinoSampleSink *sink, gint64 started_us,
+                    uint64_t first, size_t spectra, const guint8 *bytes, SinoError *error) {
+  size_t each = sino_spectrum_bits(&recording->radio.samples) / 8;
+  double each_us = recording->pace > 0 ? 1e6 * recording->scene.band.tsamp_s / recording->pace : 0;
+  for (size_t done = 0, count = 0; done < spectra; done += count) {
+    count = MIN(spectra - done, sink->most);
+    double early_us =
+        (double)(first + done + count) * each_us - (double)(g_get_monotonic_time() - started_us);
+    if (early_us > 0)
+      g_usleep((gulong)early_us);
+    if (!sink->take(sink->user, first + done, count, bytes + done * each, count * each, error))
+      return false;
+  }
+  return true;
+}
+
+bool sino_play_pulsar(const SinoRecording *recording, const SinoSampleSink *sink,
+                      SinoError *error) {
   const SinoPulsarScene *scene = &recording->scene;
   double pace = recording->pace, red_level = 0;
   bool as_bytes = recording->radio.samples.nbits == 8;
   size_t nchans = (size_t)scene->band.nchans, block = BLOCK_SAMPLES / nchans;
   if (pace > 0) /* a tenth of a second at a time */
     block = (size_t)CLAMP(0.1 * pace / scene->band.tsamp_s, 1, (double)block);
+  if (sink->most < block)
+    block -= block % sink->most;
   if (recording->ground)
     block = SINO_CLEAN_STRETCH * sino_divide_up(block, SINO_CLEAN_STRETCH);
   g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
@@ -81,15 +100,23 @@ static bool write_samples(int fd, const char *name, const SinoRecording *recordi
       quantise(samples, count, bytes);
     else if (!recording->ground)
       zero_losses(samples, count);
-    double due_us = pace > 0 ? 1e6 * (double)(first + spectra) * scene->band.tsamp_s / pace : 0;
-    double early_us = due_us - (double)(g_get_monotonic_time() - started_us);
-    if (early_us > 0)
-      g_usleep((gulong)early_us);
-    if (!(as_bytes ? sino_write_all(fd, name, bytes, count, error)
-                   : sino_write_all(fd, name, samples, count * sizeof *samples, error)))
+    if (!deliver(recording, sink, started_us, first, spectra, as_bytes ? bytes : (guint8 *)samples,
+                 error))
       return false;
   }
   return true;
+}
+
+typedef struct {
+  int fd;
+  const char *name;
+} Output;
+
+static bool write_samples(void *user, uint64_t first, size_t count, const void *samples,
+                          size_t bytes, SinoError *error) {
+  (void)first, (void)count;
+  const Output *output = user;
+  return sino_write_all(output->fd, output->name, samples, bytes, error);
 }
 
 static bool write_inf(const char *path, const SinoRadioStream *radio, SinoError *error) {
@@ -119,7 +146,9 @@ bool sino_write_pulsar(const char *path, const SinoRecording *recording, SinoErr
   return (presto ? write_inf(path, radio, error)
                  : sino_write_all(fd, name, g_bytes_get_data(header, NULL),
                                   g_bytes_get_size(header), error)) &&
-         write_samples(fd, name, recording, error) && (piped || sino_draft_commit(draft, error));
+         sino_play_pulsar(recording,
+                          &(SinoSampleSink){write_samples, &(Output){fd, name}, SIZE_MAX}, error) &&
+         (piped || sino_draft_commit(draft, error));
 }
 
 JsonObject *sino_pulsar_truth(const SinoRecording *recording) {

@@ -9,6 +9,7 @@ gboolean sino_elements_register(GstPlugin *plugin) {
     if (!sino_stage_register(plugin, stages[i]))
       return FALSE;
   return sino_source_register(plugin, &sino_radiosrc_type) &&
+         sino_source_register(plugin, &sino_radionetsrc_type) &&
          sino_source_register(plugin, &sino_drawsrc_type) &&
          sino_source_register(plugin, &sino_ctsrc_type) &&
          sino_source_register(plugin, &sino_phantomsrc_type) &&

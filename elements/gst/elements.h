@@ -5,8 +5,8 @@
 #include "gst/source.h"
 #include "gst/stage.h"
 
-extern const SinoSourceType sino_radiosrc_type, sino_drawsrc_type, sino_ctsrc_type,
-    sino_phantomsrc_type, sino_camera_type;
+extern const SinoSourceType sino_radiosrc_type, sino_radionetsrc_type, sino_drawsrc_type,
+    sino_ctsrc_type, sino_phantomsrc_type, sino_camera_type;
 extern const SinoStageType sino_clean_type, sino_dedisperse_type, sino_dps_type, sino_hough_type,
     sino_refine_type;
 extern const SinoStageType sino_correct_type, sino_window_type, sino_preview_type,

@@ -154,7 +154,8 @@ static bool write_beside(SinoFolder *folder, const char *id, const char *suffix,
 bool sino_folder_write_report(SinoFolder *folder, const SinoReport *report, SinoError *error) {
   LOCKED(folder);
   return write_beside(folder, report->id, ".png", report->picture, error) &&
-         write_beside(folder, report->id, ".par", report->par, error);
+         write_beside(folder, report->id, ".par", report->par, error) &&
+         write_beside(folder, report->id, ".tim", report->series, error);
 }
 
 bool sino_folder_write_detections(SinoFolder *folder, GstBuffer *lines, GBytes *near_misses,

@@ -1,11 +1,15 @@
 /* Takes a window's candidates, and gives the detections that then stand, with a report of each one
  * that is new, updated or retracted. Counts windows and detections. */
 #include "formats/pictures.h"
+#include "formats/sigproc.h"
 #include "gst/elements.h"
 #include "gst/rolling.h"
 #include "job/tracker.h"
 #include "pulsar/excise.h"
 #include "pulsar/sift.h"
+
+/* Each is a window long, in host memory. */
+enum { MAX_SAVED_SERIES = 8 };
 
 typedef struct {
   SinoTracker *tracker;
@@ -65,6 +69,47 @@ static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoEr
                    &radio->band,         (const double *)stage->plan->pulsar.dms->data,
                    read_cleaning(stage)};
   return sino_sift(&task, candidates, count, &state->sifted, error);
+}
+
+static GBytes *series_header(const SinoStage *stage, const SinoTag *tag, size_t dm_index) {
+  SinoRadioStream radio = stage->observation->stream.radio;
+  const SinoBand *band = &stage->observation->stream.radio.band;
+  double tsamp_s = tag->ladder->tsamp_s;
+  radio.samples = (SinoSampleFormat){1, 32, false, 1, 1};
+  radio.band.nchans = 1;
+  radio.band.tsamp_s = tsamp_s;
+  if (band->nchans > 1 && band->foff_mhz > 0) /* times are those of the highest channel */
+    radio.band.fch1_mhz += (band->nchans - 1) * band->foff_mhz;
+  radio.spectra = tag->count;
+  radio.start = sino_mjd_plus(isnan(radio.start.fraction) ? (SinoMjd){0} : radio.start,
+                              (double)tag->first * tsamp_s);
+  radio.dm = g_array_index(stage->plan->pulsar.dms, double, dm_index);
+  return sino_sigproc_header(&radio);
+}
+
+static GBytes *series_file(SinoStage *stage, const SinoTag *tag, size_t dm_index,
+                           SinoError *error) {
+  float *series = sino_bands_input(((State *)stage->state)->bands);
+  g_autoptr(GBytes) header = series_header(stage, tag, dm_index);
+  size_t header_bytes = g_bytes_get_size(header), bytes = tag->count * sizeof *series;
+  g_autofree char *file = g_malloc(header_bytes + bytes);
+  memcpy(file, g_bytes_get_data(header, NULL), header_bytes);
+  return sino_window_gather(stage, tag, dm_index, series, error) &&
+                 sino_queue_download(stage->queue, file + header_bytes, series, bytes, error)
+             ? g_bytes_new_take(g_steal_pointer(&file), header_bytes + bytes)
+             : NULL;
+}
+
+static bool attach_series(SinoStage *stage, const SinoTag *tag, GPtrArray *reports,
+                          SinoError *error) {
+  const SinoSifted *sifted = &((State *)stage->state)->sifted;
+  for (size_t i = 0; i < MIN(sifted->found, MAX_SAVED_SERIES); i++) {
+    SinoReport *report = reports->pdata[i];
+    report->series = series_file(stage, tag, sifted->pulsars[i].candidate.dm_index, error);
+    if (!report->series)
+      return false;
+  }
+  return true;
 }
 
 static bool begin(SinoStage *stage, SinoError *error) {
@@ -129,6 +174,9 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
     g_autoptr(JsonObject) record = sino_json_parse(report->json, strlen(report->json));
     report->picture = sino_draw_pulsar(&state->sifted.pulsars[i], record, stage->plan->pulsar.dms);
   }
+  if (sino_job_settings(stage->job)->at[SINO_SET_SAVE_SERIES].value != 0 &&
+      !attach_series(stage, tag, reports, error))
+    return false;
   sino_job_add(stage->job, SINO_COUNTED_WINDOWS, 1);
   sino_job_add(stage->job, SINO_COUNTED_CLIMBS, (int64_t)state->sifted.climbed);
   sino_job_add(stage->job, SINO_COUNTED_DETECTIONS,

@@ -38,6 +38,10 @@ void sino_plan_clear(SinoPlan *plan);
 /* Adds the settings that the plan really uses. */
 void sino_plan_describe(const SinoPlan *plan, const SinoStream *stream, JsonObject *object);
 
+/* The length of a live stream's block at `position`. One ends wherever a hop can be searched, so
+ * that no trigger waits for a block to fill. */
+size_t sino_plan_live_block(const SinoPlan *plan, const SinoBand *band, uint64_t position);
+
 /* Whether the options of a CT job call for a preview at each hop, even from a file. */
 bool sino_ct_previews(const SinoOptions *settings);
 

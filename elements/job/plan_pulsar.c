@@ -106,10 +106,22 @@ static size_t block_spectra(const SinoRadioStream *radio, size_t dm_count) {
   return SINO_MAX(SINO_MIN(SINO_MAX(second, 16384), most), (size_t)SINO_CLEAN_STRETCH);
 }
 
-static size_t kept_bytes(const SinoPlan *plan) {
+size_t sino_plan_live_block(const SinoPlan *plan, const SinoBand *band, uint64_t position) {
+  const GArray *dms = plan->pulsar.dms;
+  size_t sweep = sino_dispersion_sweep(band, g_array_index(dms, double, dms->len - 1));
+  /* The first block sets the levels, so it is never very short. */
+  uint64_t least = MAX(position + 1, SINO_CLEAN_STRETCH), hop = plan->hop;
+  uint64_t end = least + (plan->window + sweep + hop - least % hop) % hop;
+  return MIN(end - position, plan->block);
+}
+
+static size_t kept_bytes(const SinoPlan *plan, const SinoRadioStream *radio) {
   const SinoPulsarPlan *pulsar = &plan->pulsar;
   size_t spectra = plan->window + MIN(plan->hop, plan->window / SINO_AHEAD_PARTS) + 5 * plan->block;
-  /* A block's room is a power of two. */
+  /* A block's room is a power of two, as is that of the short one which ends a live hop. */
+  size_t rest = radio->is_live ? plan->hop % plan->block : 0;
+  if (rest)
+    spectra += (spectra / plan->hop + 1) * (sino_power_of_two_up(rest) - rest);
   size_t room = sino_power_of_two_up(sino_divide_up(plan->block, pulsar->series.downsample));
   return sino_divide_up(spectra, plan->block) * room * pulsar->dms->len *
          pulsar->series.sample_bytes;
@@ -123,7 +135,8 @@ static size_t memory_bytes(const SinoPlan *plan, const SinoRadioStream *radio) {
                  sino_clean_workspace_bytes(&radio->samples, plan->block) +
                  sino_dedisperse_bytes(&radio->band, g_array_index(dms, double, dms->len - 1),
                                        dms->len, plan->block);
-  size_t series = kept_bytes(plan) + (ladder->samples + plan->block * dms->len) * sizeof(float),
+  size_t series =
+             kept_bytes(plan, radio) + (ladder->samples + plan->block * dms->len) * sizeof(float),
          transform = 0, banks = 0;
   for (const SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++) {
     transform = SINO_MAX(transform, sino_spectrum_workspace_bytes(&rung->shape));
@@ -164,7 +177,7 @@ static bool choose_format(SinoPlan *plan, const SinoOptions *settings,
          may_halve = !downsample->given && 2 * (double)format->downsample <= coarsest;
     bool too_long = plan->window / format->downsample > SINO_MAX_SAMPLES;
     bool is_last = !may_halve && (!may_narrow || too_long);
-    if (is_last || (!too_long && kept_bytes(plan) < plan->budget_bytes)) {
+    if (is_last || (!too_long && kept_bytes(plan, radio) < plan->budget_bytes)) {
       if (!try_format(plan, bounds, radio, error))
         return false;
       if (is_last || plan->memory_bytes <= plan->budget_bytes)
@@ -229,6 +242,8 @@ bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStr
   plan->seconds_each = tsamp_s;
   plan->block = block_spectra(radio, bounds.dm_count);
   plan->block_bytes = plan->block * sino_spectrum_bits(&radio->samples) / 8;
+  if (radio->is_live) /* for the marks of lost spectra */
+    plan->block_bytes += plan->block;
   if (!choose_format(plan, settings, &bounds, radio, error))
     return false;
   if (!plan->pulsar.ladder->rung_count && (!radio->spectra || plan->window < radio->spectra))

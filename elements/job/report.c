@@ -6,6 +6,7 @@ void sino_report_free(gpointer data) {
   g_free(report->json);
   g_clear_pointer(&report->picture, g_bytes_unref);
   g_clear_pointer(&report->par, g_bytes_unref);
+  g_clear_pointer(&report->series, g_bytes_unref);
   g_free(report);
 }
 

@@ -7,6 +7,7 @@ typedef struct {
   char *id, *json; /* text, since json-glib's objects cannot be shared among threads */
   GBytes *picture; /* a PNG; NULL when retracted */
   GBytes *par;     /* a pulsar's ephemeris; NULL when retracted */
+  GBytes *series;  /* its dedispersed window as SIGPROC, or NULL */
 } SinoReport;
 
 void sino_report_free(gpointer data);

@@ -16,6 +16,7 @@ typedef struct {
   SinoSampleFormat samples;
   SinoBand band;
   uint64_t spectra; /* 0 for a stream of unknown length */
+  bool is_live;     /* it comes from the network, and may have losses anywhere */
   SinoMjd start;    /* its fraction is NaN if unknown */
   bool barycentric;
   double dm; /* of a dedispersed series */

@@ -25,7 +25,7 @@ static void set_int(void *socket, int option, int value) {
 }
 
 /* A socket that binds takes no host's name, so names are resolved here. */
-static GInetSocketAddress *resolve(const char *address, SinoError *error) {
+GInetSocketAddress *sino_resolve(const char *address, SinoError *error) {
   g_autoptr(GError) why = NULL;
   g_autoptr(GSocketConnectable) parsed = g_network_address_parse(address, 0, &why);
   if (!parsed || !g_network_address_get_port(G_NETWORK_ADDRESS(parsed))) {
@@ -98,7 +98,7 @@ static bool open_zmq(SinoInflow *inflow, GInetSocketAddress *place,
 }
 
 SinoInflow *sino_inflow_open(const SinoIntakeSettings *settings, SinoError *error) {
-  g_autoptr(GInetSocketAddress) place = resolve(settings->address, error);
+  g_autoptr(GInetSocketAddress) place = sino_resolve(settings->address, error);
   SinoInflow *inflow = place ? g_new0(SinoInflow, 1) : NULL;
   if (inflow &&
       !(settings->kind == SINO_INTAKE_UDP ? open_udp(inflow, place, settings->address, error)

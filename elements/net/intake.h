@@ -6,7 +6,7 @@
 
 #include "device/error.h"
 
-#include <glib.h>
+#include <gio/gio.h>
 #include <stdint.h>
 
 enum { SINO_MAX_PART_BYTES = 256 << 20, SINO_MAX_PARTS = 32 };
@@ -25,6 +25,9 @@ typedef struct {
   uint64_t (*weigh)(const GPtrArray *parts, void *user);
   void *user;
 } SinoIntakeSettings;
+
+/* From HOST:PORT. The caller owns the result. */
+GInetSocketAddress *sino_resolve(const char *address, SinoError *error);
 
 typedef struct SinoIntake SinoIntake;
 

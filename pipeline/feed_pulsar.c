@@ -4,6 +4,7 @@
 #include "simulate.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #define UDP_BYTES_PER_S 8e6
 
@@ -56,6 +57,7 @@ static void print_truth(const SinoRecording *recording, JsonObject *description)
     json_object_foreach_member(description, add_option, options);
   g_autofree char *json = sino_json_print(truth, FALSE);
   g_print("%s\n", json);
+  (void)fflush(stdout); /* the receiver may be started from it */
 }
 
 static size_t spectrum_bytes(const SinoRecording *recording) {

@@ -89,7 +89,9 @@ def test_the_narrow_case_survives_loss_and_reordering(backend):
     noise = series(Pulsar(F0_HZ, PB_S, A1_LTS, 1000), 20, samples, PB_S / samples)
     sent, wanted = mistreat(pieces((128 + 16 * noise).round().clip(0, 255).astype("u1"), 1024))
     header = f"--nchans 1 --nbits 8 --tsamp {PB_S / samples} --time-frame barycentric"
-    with search(udp, f"{header} {NARROW} {PATIENT} --window {PB_S} --hop {PB_S} --backend {backend}"):
+    with search(
+        udp, f"{header} {NARROW} {PATIENT} --window {PB_S} --hop {PB_S} --backend {backend}"
+    ):
         udp.send(sent)
         udp.end(samples)
     (found,) = detections()
@@ -123,7 +125,9 @@ def test_pointings_a_b_a_are_never_blended(backend, native):
             native.send(pieces(pulsar_at(hz), 1000, turn * SAMPLES), **SERIES, target=target)
         native.end()
     assert found_in_each() == [[31], [47], [31]]
-    assert sorted((one["target"], one["dm"]) for one in detections()) == [("A", 10)] * 2 + [("B", 10)]
+    assert sorted((one["target"], one["dm"]) for one in detections()) == [("A", 10)] * 2 + [
+        ("B", 10)
+    ]
     assert len({one["id"] for one in detections()}) == 3
     assert started_s() == pytest.approx([0, 32.768, 65.536], abs=1e-5)
     assert [counted("samples_in", observation=i) for i in range(3)] == 3 * [[SAMPLES]]
@@ -212,7 +216,7 @@ def test_overload_sheds_the_oldest_and_counts_them(native):
             native.end()
             for _ in range(2):
                 witness.recv_multipart()
-            birds.write("60 0.1\n")
+            birds.write("59.9 60.1\n")
     shed, lost, read = counted("samples_shed", "samples_lost", "samples_in")
     assert shed == lost >= SAMPLES // 2
     assert read == SAMPLES
@@ -242,7 +246,8 @@ def test_a_signal_before_any_data_leaves_nothing():
 
 def test_what_is_known_to_be_wrong_is_refused_at_once(native):
     udp = f"pulsar {Udp().address} --window 10"
-    refused("pulsar eiger://127.0.0.1:1 --window 10", naming="sino://HOST:PORT or udp://")
+    unknown = native.address.replace("sino:", "eiger:")
+    refused(f"pulsar {unknown} --window 10", naming="sino://HOST:PORT or udp://")
     refused(f"pulsar {native.address}", naming="--window")
     refused(f"pulsar {native.address} --window 10 --plan", naming="--nchans")
     refused("pulsar udp://127.0.0.1 --window 10 --refdm 0 --tsamp 1ms", naming="HOST:PORT")
@@ -251,7 +256,7 @@ def test_what_is_known_to_be_wrong_is_refused_at_once(native):
     refused(f"{udp} --nchans 8 --nbits 8 --tsamp 1ms --fch1 1400 --foff -1", naming="--dm")
     refused(f"{udp} --nchans 1 --nbits 2 --tsamp 1ms", naming="whole bytes")
     refused(f"{udp} --refdm 0 --tsamp 1ms --counter-offset 4 --header-bytes 8", naming="12")
-    refused("simulate pulsar tcp://127.0.0.1:1", naming="sino://HOST:PORT or udp://")
+    refused(f"simulate pulsar {unknown}", naming="sino://HOST:PORT or udp://")
     assert "10000 samples" in sinoflow(f"{udp} --refdm 0 --tsamp 1ms --plan").stdout
     with started(f"pulsar {native.address} --window 10", stderr=subprocess.PIPE) as process:
         native.send(pieces(pulsar_at(31, 100), 100), nchans=1)
@@ -264,7 +269,9 @@ def test_the_simulator_feeds_a_search_with_the_options_that_it_prints(scheme):
     udp = Udp()
     if scheme == "sino":
         udp.address = free_endpoint().replace("tcp:", "sino:")
-    simulate = f"simulate pulsar {udp.address} --f0 31 --a1 0 --duration 16 --samples 16000 --nchans 4"
+    simulate = (
+        f"simulate pulsar {udp.address} --f0 31 --a1 0 --duration 16 --samples 16000 --nchans 4"
+    )
     with started(simulate, stdout=subprocess.PIPE) as rehearsal:
         truth = json.loads(rehearsal.stdout.readline())
     with search(udp, f"{' '.join(truth['options'])} {ISOLATED}"):

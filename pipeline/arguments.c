@@ -26,6 +26,10 @@ static bool take_operand(GStrv rest, const SinoUsage *usage, char **operand, Sin
     return !usage->operand || usage->operand_optional ||
            SINO_REFUSE(error, "no %s was given. See `sinoflow %s --help`.", usage->operand,
                        usage->command);
+  if (usage->operand_is_words) {
+    *operand = g_strjoinv(" ", rest);
+    return true;
+  }
   if (!usage->operand || (rest[1] && !usage->operand_is_list))
     return SINO_REFUSE(error, "unexpected argument \"%s\": `sinoflow %s` takes %s%s.",
                        rest[usage->operand != NULL], usage->command,

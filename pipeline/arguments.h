@@ -9,7 +9,8 @@ typedef struct {
   const char *summary;
   unsigned owners; /* of the options that it takes */
   bool operand_optional;
-  bool operand_is_list; /* it takes several, which come back as the input setting lists them */
+  bool operand_is_list;  /* it takes several, which come back as the input setting lists them */
+  bool operand_is_words; /* it takes several, which come back with spaces between */
 } SinoUsage;
 
 /* Sets `options` from argv[1] on. `*operand` is NULL if there was none, and else the caller frees

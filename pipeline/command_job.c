@@ -7,6 +7,9 @@
 #include "runner.h"
 
 static bool run_job(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
+  if (kind == SINO_JOB_CT && settings->at[SINO_SET_ON_DETECTION].given &&
+      !settings->at[SINO_SET_DETECT].given)
+    return SINO_REFUSE(error, "--on-detection has nothing to act on. Give --detect too.");
   if (settings->at[SINO_SET_PLAN].value != 0)
     return sino_print_plans(kind, settings, error);
   SinoRun run = {.kind = kind, .settings = settings};

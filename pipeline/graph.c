@@ -42,9 +42,14 @@ static char *describe_search(const SinoOptions *settings, const char *source, co
       source, SINO_QUEUED_BLOCKS, ahead, sinks);
 }
 
+/* A tee serves its branches in order: subscribers wait for no disk, and a program finds its files.
+ */
 static const char *result_sinks(const SinoOptions *settings) {
-  return settings->at[SINO_SET_PUBLISH].given ? "tee name=found ! sinozmqsink found. ! sinofilesink"
-                                              : "sinofilesink";
+  static const char *const sinks[2][2] = {
+      {"sinofilesink", "tee name=found ! sinofilesink found. ! sinoexecsink"},
+      {"tee name=found ! sinozmqsink found. ! sinofilesink",
+       "tee name=found ! sinozmqsink found. ! sinofilesink found. ! sinoexecsink"}};
+  return sinks[settings->at[SINO_SET_PUBLISH].given][settings->at[SINO_SET_ON_DETECTION].given];
 }
 
 static char *describe_pulsar(const SinoOptions *settings) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <signal.h>
 #include <stdio.h>
 
 static const struct {
@@ -11,6 +12,7 @@ static const struct {
     {"pulsar", "INPUT", "search a file, or - for standard input, for pulsars", sino_command_pulsar},
     {"ct", "INPUT", "reconstruct a CT scan", sino_command_ct},
     {"run", "FILE.conf", "do either job from a key file", sino_command_run},
+    {"control", "ORDER", "give an order to a running job", sino_command_control},
     {"simulate", "pulsar|ct", "write a recording, with the truth beside it", sino_command_simulate},
     {"sensitivity", "", "measure how faint a pulsar a search finds", sino_command_sensitivity},
     {"info", "INPUT", "show an input as it is understood", sino_command_info},
@@ -56,6 +58,7 @@ static void print_err(const char *text) {
 }
 
 int main(int argc, char **argv) {
+  (void)signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is then told as a full disk is */
   g_set_prgname("sinoflow");
   g_set_print_handler(print_out);
   g_set_printerr_handler(print_err);

@@ -1,4 +1,5 @@
 #include "runner.h"
+#include "control.h"
 #include "graph.h"
 #include "gst/elements.h"
 #include "progress.h"
@@ -16,6 +17,7 @@ typedef struct {
   GstElement *graph;
   GMainLoop *loop;
   SinoJob *job;
+  SinoControl *control; /* may be NULL */
   gint64 started_us, interrupted_us;
   guint signals[2];
   char *endpoint;
@@ -96,6 +98,12 @@ static void on_note(Runner *runner, GstMessage *message) {
   runner->run->began |= !warning;
 }
 
+static void on_context(Runner *runner, GstMessage *message) {
+  runner->job = sino_message_job(message);
+  if (runner->job && runner->control)
+    sino_control_serve(runner->control, runner->job);
+}
+
 static gboolean on_message(GstBus *bus, GstMessage *message, gpointer data) {
   (void)bus;
   Runner *runner = data;
@@ -107,7 +115,7 @@ static gboolean on_message(GstBus *bus, GstMessage *message, gpointer data) {
   else if (type == GST_MESSAGE_EOS)
     g_main_loop_quit(runner->loop);
   else if (type == GST_MESSAGE_HAVE_CONTEXT && !runner->job)
-    runner->job = sino_message_job(message);
+    on_context(runner, message);
   else if (gst_message_has_name(message, SINO_MESSAGE_PUBLISHING)) {
     runner->endpoint =
         g_strdup(gst_structure_get_string(gst_message_get_structure(message), "endpoint"));
@@ -134,6 +142,22 @@ static void play(Runner *runner, GstBus *bus) {
   sino_progress_erase();
 }
 
+/* A job can do without a socket that it was not asked for, but not beside another job's. */
+static bool open_control(Runner *runner, SinoError *error) {
+  const SinoRun *run = runner->run;
+  if (run->graph)
+    return true;
+  bool is_asked = run->settings->at[SINO_SET_CONTROL].given;
+  if (!is_asked && !sino_input_is_live(run->settings))
+    return true;
+  runner->control = sino_control_open(run->kind, run->settings, error);
+  if (runner->control || is_asked || error->status == SINO_ERROR_INPUT)
+    return runner->control != NULL;
+  g_printerr("sinoflow: warning: %s So `sinoflow control` cannot reach this run.\n",
+             error->message);
+  return true;
+}
+
 bool sino_run(SinoRun *run, SinoError *error) {
   g_autoptr(GstElement) graph =
       run->graph ? gst_object_ref(run->graph) : sino_graph_new(run->kind, run->settings, error);
@@ -144,10 +168,16 @@ bool sino_run(SinoRun *run, SinoError *error) {
   Runner runner = {.run = run, .graph = graph, .loop = loop, .started_us = g_get_monotonic_time()};
   runner.signals[0] = g_unix_signal_add(SIGINT, on_signal, &runner);
   runner.signals[1] = g_unix_signal_add(SIGTERM, on_signal, &runner);
-  play(&runner, bus);
+  if (open_control(&runner, &runner.failure)) {
+    runner.failure = (SinoError){0};
+    play(&runner, bus);
+  }
   gst_element_set_state(graph, GST_STATE_NULL);
+  g_clear_pointer(&runner.control, sino_control_close);
   stop_catching_signals(&runner);
 
+  if (runner.job && runner.failure.status == SINO_OK) /* a live stream's unsaved results */
+    runner.failure = sino_job_failure(runner.job);
   g_clear_pointer(&runner.job, sino_job_unref);
   g_free(runner.endpoint);
   if (runner.failure.status != SINO_OK)

@@ -14,9 +14,12 @@
 #define SERIES "series"
 #define OF_SERIES SERIES "/volume-[0-9]+-[0-9]+" VOLUME_SUFFIX
 #define SUBFOLDER "[0-9]+-" UUID
-#define OUR_FOLDER SUBFOLDER "|(" SUBFOLDER "/)?" SERIES
+#define HISTORY "history"
+#define PAGE HISTORY "/[0-9]+"
+#define OUR_FOLDER SUBFOLDER "|(" SUBFOLDER "/)?" SERIES "|" HISTORY "|" PAGE
+#define LISTS "(" PAGE "/)?(detections|candidates)\\.jsonl|" PAGE "/observations\\.jsonl"
 #define OF_SCAN LINKED "|" OF_SERIES "|summary\\.json"
-#define RESULT "(" SUBFOLDER "/)?(" OF_SCAN ")|(detections|candidates)\\.jsonl|" UUID "\\.(png|par)"
+#define RESULT "(" SUBFOLDER "/)?(" OF_SCAN ")|" LISTS "|" UUID "\\.(png|par)"
 
 struct SinoResults {
   char *folder;
@@ -160,14 +163,17 @@ char *sino_results_series_name(uint64_t first_view, size_t views, const char *su
                          first_view, first_view + views - 1, suffix);
 }
 
-char *sino_results_subfolder(const SinoResults *results, unsigned number, const char *id,
-                             SinoError *error) {
-  g_autofree char *name = g_strdup_printf("%06u-%s", number, id),
-                  *path = sino_results_path(results, name);
-  if (g_mkdir_with_parents(path, 0777) == 0)
-    return g_steal_pointer(&name);
-  sino_cannot_write(path, error);
-  return NULL;
+char *sino_results_scan_name(unsigned number, const char *id) {
+  return g_strdup_printf("%06u-%s", number, id);
+}
+
+char *sino_results_page_name(unsigned number) {
+  return g_strdup_printf(HISTORY "/%06u", number);
+}
+
+bool sino_results_make_folder(const SinoResults *results, const char *name, SinoError *error) {
+  g_autofree char *path = sino_results_path(results, name);
+  return g_mkdir_with_parents(path, 0777) == 0 || sino_cannot_write(path, error);
 }
 
 bool sino_results_link(const SinoResults *results, const char *subfolder, const char *name,
@@ -179,6 +185,8 @@ bool sino_results_link(const SinoResults *results, const char *subfolder, const 
 
 /* Files are duplicated and then replaced, so that a viewer never finds them missing. */
 bool sino_results_move_scan(const SinoResults *results, const char *subfolder, SinoError *error) {
+  if (!sino_results_make_folder(results, subfolder, error))
+    return false;
   g_autofree char *to = sino_results_path(results, subfolder);
   g_autoptr(GPtrArray) series = list(results->folder, OF_SERIES),
                        names = list(results->folder, LINKED "|summary\\.json");
@@ -186,6 +194,8 @@ bool sino_results_move_scan(const SinoResults *results, const char *subfolder, S
     const char *name = names->pdata[i];
     g_autofree char *path = sino_results_path(results, name),
                     *kept = g_build_filename(to, name, NULL);
+    if (g_file_test(path, G_FILE_TEST_IS_SYMLINK)) /* an earlier try got this far */
+      continue;
     if (!sino_file_duplicate(path, kept, error) ||
         (!g_str_equal(name, "summary.json") && !sino_results_link(results, subfolder, name, error)))
       return false;

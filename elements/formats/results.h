@@ -29,10 +29,13 @@ bool sino_results_write(const SinoResults *results, const char *name, const void
 /* The name of a window's volume in the time series, for the caller to free. Names sort by view. */
 char *sino_results_series_name(uint64_t first_view, size_t views, const char *suffix);
 
-/* Makes the subfolder of one scan among several, and returns its name for the caller to free. */
-char *sino_results_subfolder(const SinoResults *results, unsigned number, const char *id,
-                             SinoError *error);
-/* Moves the files of the folder's own scan there. Its volume and preview leave links behind. */
+/* Likewise, of the subfolder of one scan among several, and of that of a page of the ledger. */
+char *sino_results_scan_name(unsigned number, const char *id);
+char *sino_results_page_name(unsigned number);
+bool sino_results_make_folder(const SinoResults *results, const char *name, SinoError *error);
+
+/* Moves the files of the folder's own scan to a subfolder. Its volume and preview leave links
+ * behind. After a failure it may be tried again. */
 bool sino_results_move_scan(const SinoResults *results, const char *subfolder, SinoError *error);
 /* Makes `name` a link to the file of that name in the subfolder. */
 bool sino_results_link(const SinoResults *results, const char *subfolder, const char *name,

@@ -4,9 +4,6 @@
 #include "formats/contents.h"
 #include "job/plan.h"
 
-/* An input that starts with this is a GStreamer pipeline. */
-#define SINO_CAMERA_PREFIX "gst:"
-
 typedef struct SinoCtReader SinoCtReader;
 
 /* Opens the input setting. A scan with no angles or flats opens, and its description says so. */

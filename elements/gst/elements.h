@@ -11,7 +11,7 @@ extern const SinoStageType sino_clean_type, sino_dedisperse_type, sino_dps_type,
     sino_refine_type;
 extern const SinoStageType sino_correct_type, sino_window_type, sino_preview_type,
     sino_reconstruct_type, sino_detect_type;
-extern const SinoSinkType sino_filesink_type, sino_zmqsink_type;
+extern const SinoSinkType sino_filesink_type, sino_execsink_type, sino_zmqsink_type;
 
 /* `plugin` may be NULL, for a program that links this library. */
 gboolean sino_elements_register(GstPlugin *plugin);

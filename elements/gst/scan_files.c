@@ -15,14 +15,14 @@ struct SinoScanFiles {
   gint64 rest_us;
   GstBuffer *waiting[KINDS];
   gint64 due_us[KINDS];
-  GHashTable *reports; /* the newest of each id, since the detections were last written */
+
   GstVideoInfo video;
 
   SinoVolumeFormat format;
   uint64_t windows;
   bool is_of_series; /* the newest window's volume */
   char *path;
-  SinoVolumeFile *volume;
+  SinoVolumeFile *volume;            /* NULL once the disk has refused it */
   SinoPlanes *planes, *whole_planes; /* of the volume that is being written, and of the last */
   int at[3];                         /* of those planes, in the fine grid */
   size_t next_slice;
@@ -32,12 +32,11 @@ SinoScanFiles *sino_scan_files_new(const SinoLink *link, SinoFolder *folder) {
   bool is_watched =
       link->observation->stream.ct.is_live || sino_job_settings(link->job)->at[SINO_SET_PACE].given;
   SinoScanFiles *files = g_new(SinoScanFiles, 1);
-  *files = (SinoScanFiles){
-      .link = link,
-      .folder = folder,
-      .rest_us = is_watched ? 0 : G_USEC_PER_SEC,
-      .reports = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, sino_report_free),
-      .format = (SinoVolumeFormat)link->options->at[SINO_SET_FORMAT].value};
+  *files = (SinoScanFiles){.link = link,
+                           .folder = folder,
+                           .rest_us = is_watched ? 0 : G_USEC_PER_SEC,
+
+                           .format = (SinoVolumeFormat)link->options->at[SINO_SET_FORMAT].value};
   for (Kind kind = 0; kind < KINDS; kind++)
     files->due_us[kind] = g_get_monotonic_time() + files->rest_us;
   return files;
@@ -55,7 +54,7 @@ void sino_scan_files_free(SinoScanFiles *files) {
   for (Kind kind = 0; kind < KINDS; kind++)
     gst_clear_buffer(&files->waiting[kind]);
   g_clear_pointer(&files->whole_planes, sino_planes_free);
-  g_hash_table_unref(files->reports);
+
   g_free(files);
 }
 
@@ -63,24 +62,43 @@ static char *volume_name(const SinoScanFiles *files) {
   return g_strconcat("volume", sino_volume_suffix(files->format), NULL);
 }
 
-static bool begin_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *error) {
-  drop_volume(files);
+static bool begin_file(SinoScanFiles *files, const SinoTag *tag, SinoError *error) {
   g_autofree char *name =
       files->is_of_series
           ? sino_results_series_name(tag->first, tag->count, sino_volume_suffix(files->format))
           : volume_name(files);
-  files->path = sino_folder_scan_path(files->folder, name);
+  files->path = sino_folder_scan_path(files->folder, name, error);
+  if (!files->path)
+    return false;
   g_autofree char *parent = g_path_get_dirname(files->path);
   if (g_mkdir_with_parents(parent, 0777) != 0)
     return sino_cannot_write(parent, error);
+  files->volume = sino_volume_begin(files->path, files->format, &tag->grid,
+                                    files->link->observation->stream.ct.has_size, error);
+  return files->volume != NULL;
+}
+
+/* Returns whether the job may go on without it. */
+static bool abandon_file(SinoScanFiles *files, const SinoError *error) {
+  g_clear_pointer(&files->volume, sino_volume_free);
+  return sino_folder_settle_volume(files->folder, false, error);
+}
+
+static bool link_file(SinoScanFiles *files, SinoError *error) {
+  g_autofree char *name = volume_name(files),
+                  *newest = sino_folder_scan_path(files->folder, name, error);
+  return newest && (!files->is_of_series || sino_file_duplicate(files->path, newest, error)) &&
+         sino_folder_link(files->folder, name, error);
+}
+
+static bool begin_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *error) {
+  drop_volume(files);
   const SinoCtPlan *plan = &files->link->observation->plan.ct;
   int at[3];
   sino_preview_places(files->link->job, &plan->fine_grid, files->at);
   sino_ct_coarse_places(plan, files->at, at);
   files->planes = sino_planes_new(&tag->grid, at);
-  files->volume = sino_volume_begin(files->path, files->format, &tag->grid,
-                                    files->link->observation->stream.ct.has_size, error);
-  return files->volume != NULL;
+  return begin_file(files, tag, error) || abandon_file(files, error);
 }
 
 static bool end_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *error) {
@@ -90,9 +108,7 @@ static bool end_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *erro
   files->waiting[PICTURE] = gst_buffer_new();
   sino_buffer_set_tag(files->waiting[PICTURE],
                       &(SinoTag){.first = tag->first, .count = tag->count, .center = tag->center});
-  g_autofree char *name = volume_name(files), *newest = sino_folder_scan_path(files->folder, name);
-  return (!files->is_of_series || sino_file_duplicate(files->path, newest, error)) &&
-         sino_folder_link(files->folder, name, error);
+  return !files->volume || sino_folder_settle_volume(files->folder, link_file(files, error), error);
 }
 
 static bool write_slab(SinoScanFiles *files, const GstMapInfo *map, const SinoTag *tag,
@@ -108,7 +124,8 @@ static bool write_slab(SinoScanFiles *files, const GstMapInfo *map, const SinoTa
   for (size_t i = 0; i < tag->slices; i++) {
     const float *slice = (const float *)map->data + i * voxels;
     sino_planes_add(files->planes, files->next_slice++, slice);
-    if (!sino_volume_append(files->volume, slice, error))
+    if (files->volume && !sino_volume_append(files->volume, slice, error) &&
+        !abandon_file(files, error))
       return false;
   }
   return files->next_slice < (size_t)tag->grid.slices || end_volume(files, tag, error);
@@ -148,20 +165,9 @@ static bool write_frame(SinoScanFiles *files, const GstMapInfo *map, SinoError *
   return ok;
 }
 
-/* Pictures first, so that no line names a detection whose picture is not there yet. */
-static bool write_detections(SinoScanFiles *files, GstBuffer *lines, SinoError *error) {
-  GHashTableIter each;
-  g_hash_table_iter_init(&each, files->reports);
-  for (gpointer report = NULL; g_hash_table_iter_next(&each, NULL, &report);
-       g_hash_table_iter_remove(&each))
-    if (!sino_folder_write_report(files->folder, report, error))
-      return false;
-  return sino_folder_write_detections(files->folder, lines, NULL, error);
-}
-
 static bool write_buffer(SinoScanFiles *files, Kind kind, GstBuffer *buffer, SinoError *error) {
   if (kind == DETECTIONS)
-    return write_detections(files, buffer, error);
+    return sino_folder_write_detections(files->folder, buffer, NULL, error);
   if (kind == PICTURE)
     return write_picture(files, sino_buffer_tag(buffer), error);
   GstMapInfo map;
@@ -195,13 +201,9 @@ static void take_slab(SinoScanFiles *files, GstBuffer *buffer, const SinoTag *ta
 }
 
 static void take_detections(SinoScanFiles *files, GstBuffer *buffer, const GPtrArray *reports) {
-  for (guint i = 0; i < reports->len; i++) {
-    const SinoReport *report = reports->pdata[i];
-    SinoReport *copy = g_new(SinoReport, 1);
-    *copy = (SinoReport){.id = g_strdup(report->id),
-                         .picture = report->picture ? g_bytes_ref(report->picture) : NULL};
-    g_hash_table_replace(files->reports, copy->id, copy);
-  }
+  sino_folder_take_reports(files->folder, reports);
+  if (sino_job_settings(files->link->job)->at[SINO_SET_ON_DETECTION].given)
+    files->due_us[DETECTIONS] = 0; /* the program may want the picture */
   gst_buffer_replace(&files->waiting[DETECTIONS], buffer);
 }
 

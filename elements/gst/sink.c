@@ -61,6 +61,8 @@ static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
   SinoObservation *observation = sino_event_observation(event);
   if (sino_event_ends_observation(event))
     finish(self);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && self->type->drain)
+    self->type->drain(self->link);
   if (observation) {
     self->link->observation = observation;
     self->waiting = self->link->job != NULL;

@@ -14,6 +14,8 @@ typedef struct {
                  SinoError *error);
   /* Follows every successful begin, also when the graph fails or is stopped. */
   bool (*finish)(SinoLink *link, SinoError *error);
+  /* At the end of the stream, after `finish`. It may wait. May be NULL. */
+  void (*drain)(SinoLink *link);
   void (*stop)(SinoLink *link);
 } SinoSinkType;
 

@@ -11,7 +11,7 @@ typedef struct {
   SinoDetect *detect; /* NULL if nothing is looked for */
   SinoDefectTracker *tracker;
   SinoDefectCuts cuts;
-  bool has_told_limit, has_told_forgetting;
+  bool has_told_limit;
 } State;
 
 static GBytes *paint(void *user, const SinoDefect *defect, SinoError *error) {
@@ -61,13 +61,6 @@ static void warn_of_limits(SinoStage *stage, const SinoFindings *findings) {
               "to inspect the part piece by piece.",
               findings->count);
     state->has_told_limit = true;
-  }
-  if (sino_defect_tracker_has_forgotten(state->tracker) && !state->has_told_forgetting) {
-    sino_warn(warnings,
-              "detections.jsonl keeps only the %d detections that were seen last. Use --publish to "
-              "collect them all.",
-              SINO_MAX_STANDING_DEFECTS);
-    state->has_told_forgetting = true;
   }
   sino_link_warn(stage->link, warnings);
 }

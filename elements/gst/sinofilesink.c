@@ -12,8 +12,10 @@ typedef struct {
   SinoScanFiles *scan; /* NULL for pulsars */
 } State;
 
+/* A folder that cannot be written is judged once it is known whether the stream is live. */
 static bool start(SinoLink *link, SinoError *error) {
-  return sino_results_check(link->options->at[SINO_SET_OUT].text, error);
+  return sino_results_check(link->options->at[SINO_SET_OUT].text, error) ||
+         error->status == SINO_ERROR_SYSTEM;
 }
 
 static void join(SinoLink *link) {
@@ -28,19 +30,20 @@ static bool begin(SinoLink *link, SinoError *error) {
     return false;
   if (link->observation->stream.kind == SINO_JOB_CT)
     state->scan = sino_scan_files_new(link, state->folder);
+  sino_folder_tell(state->folder, link);
   return true;
 }
 
 static bool render(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCaps *caps,
                    SinoError *error) {
   State *state = link->state;
-  if (state->scan)
-    return sino_scan_files_take(state->scan, buffer, caps, error);
-  /* Pictures first, so that no line names a detection whose picture is not there yet. */
-  for (guint i = 0; i < tag->reports->len; i++)
-    if (!sino_folder_write_report(state->folder, tag->reports->pdata[i], error))
-      return false;
-  return sino_folder_write_detections(state->folder, buffer, tag->near_misses, error);
+  if (!state->scan)
+    sino_folder_take_reports(state->folder, tag->reports);
+  bool ok = state->scan
+                ? sino_scan_files_take(state->scan, buffer, caps, error)
+                : sino_folder_write_detections(state->folder, buffer, tag->near_misses, error);
+  sino_folder_tell(state->folder, link);
+  return ok;
 }
 
 static bool finish(SinoLink *link, SinoError *error) {
@@ -49,7 +52,9 @@ static bool finish(SinoLink *link, SinoError *error) {
   g_clear_pointer(&state->scan, sino_scan_files_free);
   if (!ok)
     sino_job_fail(link->job, error); /* in time for the summary */
-  return sino_folder_finish(state->folder, ok ? error : &(SinoError){0}) && ok;
+  ok = sino_folder_finish(state->folder, ok ? error : &(SinoError){0}) && ok;
+  sino_folder_tell(state->folder, link);
+  return ok;
 }
 
 static void stop(SinoLink *link) {

@@ -20,7 +20,6 @@ struct SinoDefectTracker {
   SinoDefectPainter paint;
   void *user;
   GPtrArray *standing;
-  bool has_forgotten;
 };
 
 static void free_standing(gpointer data) {
@@ -33,8 +32,8 @@ static void free_standing(gpointer data) {
 SinoDefectTracker *sino_defect_tracker_new(const SinoObservation *observation,
                                            SinoDefectPainter paint, void *user) {
   SinoDefectTracker *tracker = g_new(SinoDefectTracker, 1);
-  *tracker = (SinoDefectTracker){observation, paint, user,
-                                 g_ptr_array_new_with_free_func(free_standing), false};
+  *tracker =
+      (SinoDefectTracker){observation, paint, user, g_ptr_array_new_with_free_func(free_standing)};
   return tracker;
 }
 
@@ -240,7 +239,6 @@ GPtrArray *sino_defect_tracker_update(SinoDefectTracker *tracker, const SinoInsp
   if (tracker->standing->len > SINO_MAX_STANDING_DEFECTS) {
     g_ptr_array_sort(tracker->standing, newest_first);
     g_ptr_array_set_size(tracker->standing, SINO_MAX_STANDING_DEFECTS);
-    tracker->has_forgotten = true;
   }
   g_ptr_array_sort(tracker->standing, by_sigma);
   return g_steal_pointer(&reports);
@@ -255,8 +253,4 @@ GBytes *sino_defect_tracker_lines(const SinoDefectTracker *tracker) {
 
 size_t sino_defect_tracker_count(const SinoDefectTracker *tracker) {
   return tracker->standing->len;
-}
-
-bool sino_defect_tracker_has_forgotten(const SinoDefectTracker *tracker) {
-  return tracker->has_forgotten;
 }

@@ -36,4 +36,3 @@ GPtrArray *sino_defect_tracker_update(SinoDefectTracker *tracker, const SinoInsp
 /* The standing detections as JSON lines, the most significant first. */
 GBytes *sino_defect_tracker_lines(const SinoDefectTracker *tracker);
 size_t sino_defect_tracker_count(const SinoDefectTracker *tracker);
-bool sino_defect_tracker_has_forgotten(const SinoDefectTracker *tracker);

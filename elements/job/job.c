@@ -10,6 +10,7 @@ struct SinoJob {
   SinoDevice *device;
   gint64 started_us;
   atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
+  atomic_uint_fast64_t totals[SINO_TOTAL_COUNT];
   atomic_bool is_interrupted;
   _Atomic double live[SINO_SETTING_COUNT], lag_s;
   GMutex lock; /* guards the rest */
@@ -142,6 +143,7 @@ void sino_job_enter(SinoJob *job, SinoObservation *observation) {
   g_mutex_lock(&job->lock);
   g_clear_pointer(&job->observation, sino_observation_unref);
   job->observation = sino_observation_ref(observation);
+  job->totals[SINO_TOTAL_OBSERVATIONS]++;
   json_object_unref(job->measures);
   job->measures = json_object_new();
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
@@ -177,6 +179,10 @@ uint64_t sino_job_counted(SinoJob *job, SinoCounter counter) {
   return (uint64_t)job->counters[counter];
 }
 
+uint64_t sino_job_add_total(SinoJob *job, SinoTotal total, uint64_t more) {
+  return job->totals[total] += more;
+}
+
 void sino_job_add_time(SinoJob *job, const char *element, double seconds) {
   g_mutex_lock(&job->lock);
   seconds += json_object_get_double_member_with_default(job->seconds, element, 0);
@@ -186,8 +192,10 @@ void sino_job_add_time(SinoJob *job, const char *element, double seconds) {
 
 void sino_job_add_warning(SinoJob *job, const char *warning) {
   g_mutex_lock(&job->lock);
-  if (job->warnings->len < MAX_WARNINGS)
-    g_ptr_array_add(job->warnings, sino_printable(warning));
+  if (job->warnings->len == MAX_WARNINGS)
+    g_ptr_array_remove_index(job->warnings, MAX_WARNINGS / 2);
+  g_ptr_array_add(job->warnings, sino_printable(warning));
+  job->totals[SINO_TOTAL_WARNINGS]++;
   g_mutex_unlock(&job->lock);
 }
 
@@ -235,9 +243,13 @@ double sino_job_lag(SinoJob *job) {
   return job->lag_s;
 }
 
-bool sino_job_has_failed(SinoJob *job) {
+SinoError sino_job_failure(SinoJob *job) {
   g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&job->lock);
-  return job->failure.status != SINO_OK;
+  return job->failure;
+}
+
+bool sino_job_has_failed(SinoJob *job) {
+  return sino_job_failure(job).status != SINO_OK;
 }
 
 void sino_job_interrupt(SinoJob *job) {
@@ -262,6 +274,14 @@ static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
     if (names[kind][counter])
       sino_json_count(object, names[kind][counter], sino_job_counted(job, counter));
+}
+
+static void describe_totals(SinoJob *job, JsonObject *object) {
+  static const char *const names[SINO_TOTAL_COUNT] = {
+      "observations",    "warnings",           "writes_failed",   "programs_succeeded",
+      "programs_failed", "programs_timed_out", "programs_skipped"};
+  for (SinoTotal total = 0; total < SINO_TOTAL_COUNT; total++)
+    sino_json_count(object, names[total], job->totals[total]);
 }
 
 static void describe_device(SinoJob *job, JsonObject *object) {
@@ -298,6 +318,7 @@ JsonObject *sino_job_summary(SinoJob *job) {
   sino_stream_describe(stream, sino_json_object(summary, "input"));
   sino_plan_describe(&observation->plan, stream, sino_json_object(summary, "settings"));
   describe_counters(job, stream->kind, sino_json_object(summary, "counts"));
+  describe_totals(job, sino_json_object(summary, "totals"));
   describe_device(job, sino_json_object(summary, "device"));
   JsonObject *seconds = sino_json_object(summary, "seconds");
   sino_json_number(seconds, "total", 1e-6 * (double)(g_get_monotonic_time() - job->started_us));

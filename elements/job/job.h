@@ -35,6 +35,18 @@ typedef enum {
   SINO_COUNTER_COUNT
 } SinoCounter;
 
+/* Counts of the whole run. */
+typedef enum {
+  SINO_TOTAL_OBSERVATIONS,
+  SINO_TOTAL_WARNINGS,
+  SINO_TOTAL_WRITES_FAILED,
+  SINO_TOTAL_PROGRAMS_SUCCEEDED, /* each new detection adds to one of these four */
+  SINO_TOTAL_PROGRAMS_FAILED,
+  SINO_TOTAL_PROGRAMS_TIMED_OUT,
+  SINO_TOTAL_PROGRAMS_SKIPPED,
+  SINO_TOTAL_COUNT
+} SinoTotal;
+
 enum { SINO_WINDOW_PROGRESS = 1 << 30 };
 
 /* Counted by references. Once it has begun, any thread may use it. */
@@ -77,10 +89,13 @@ SinoObservation *sino_job_observation(SinoJob *job);
 /* Counters are of the current observation, except for downloads, which are of the whole job. */
 void sino_job_add(SinoJob *job, SinoCounter counter, int64_t change);
 uint64_t sino_job_counted(SinoJob *job, SinoCounter counter);
+/* Returns the new total. */
+uint64_t sino_job_add_total(SinoJob *job, SinoTotal total, uint64_t more);
 /* How long the newest message of a live stream waited before it was read. */
 void sino_job_set_lag(SinoJob *job, double seconds);
 double sino_job_lag(SinoJob *job);
 void sino_job_add_time(SinoJob *job, const char *element, double seconds);
+/* The first and the newest are kept. */
 void sino_job_add_warning(SinoJob *job, const char *warning);
 /* Records how something was done, such as which kernel ran. */
 void sino_job_note(SinoJob *job, const char *name, const char *text);
@@ -99,6 +114,7 @@ SinoCleaned sino_job_cleaned(SinoJob *job);
 /* Keeps the first failure. */
 void sino_job_fail(SinoJob *job, const SinoError *error);
 bool sino_job_has_failed(SinoJob *job);
+SinoError sino_job_failure(SinoJob *job);
 
 /* Asks long work to end soon, with what it has. */
 void sino_job_interrupt(SinoJob *job);

@@ -9,6 +9,7 @@ typedef struct {
   GBytes *par;     /* a pulsar's ephemeris; NULL when retracted */
 } SinoReport;
 
+SinoReport *sino_report_copy(const SinoReport *report);
 void sino_report_free(gpointer data);
 
 /* An empty array, which frees the reports that are put in it. */

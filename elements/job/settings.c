@@ -14,7 +14,7 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                         "The file to read, or a stream's address. Radio files may be several, "
                         "divided by commas, or - for "
                         "standard input"},
-    [SINO_SET_OUT] = {"out", SINO_OF_FILE_SINK, SINO_OPTION_TEXT, "DIR", "sinoflow-results", 0, 0,
+    [SINO_SET_OUT] = {"out", SINO_OF_FILE_SINK, SINO_OPTION_TEXT, "DIR", SINO_DEFAULT_OUT, 0, 0,
                       "The folder for results. Earlier ones in it move to DIR/earlier"},
     [SINO_SET_OVERWRITE] = {"overwrite", SINO_OF_FILE_SINK, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                             "Delete the earlier results instead"},
@@ -29,6 +29,20 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
 
     [SINO_SET_PLAN] = {"plan", SINO_OF_JOB_COMMANDS, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                        "Print the plan, its cost and its memory, and stop"},
+    [SINO_SET_CONTROL] =
+        {"control", SINO_OF_JOB_COMMANDS, SINO_OPTION_TEXT, "PATH", NULL, 0, 0,
+         "The socket for `sinoflow control` (default for a live input: OUT/control.sock)"},
+    [SINO_SET_ON_DETECTION] =
+        {"on-detection", SINO_OF_EXEC_SINK, SINO_OPTION_TEXT, "PROGRAM", NULL, 0, 0,
+         "Run this for each new detection, with its JSON on standard input and no shell"},
+    [SINO_SET_ON_DETECTION_TIMEOUT] = {"on-detection-timeout", SINO_OF_EXEC_SINK,
+                                       SINO_OPTION_DURATION, "DURATION", "30s", 1e-3, 1e7,
+                                       "End a run of that program after this long"},
+    [SINO_SET_ON_DETECTION_JOBS] = {"on-detection-jobs", SINO_OF_EXEC_SINK, SINO_OPTION_INTEGER,
+                                    "N", "4", 1, 256, "The most runs of it at once"},
+    [SINO_SET_ON_DETECTION_QUEUE] =
+        {"on-detection-queue", SINO_OF_EXEC_SINK, SINO_OPTION_INTEGER, "N", "1000", 0, 1e6,
+         "The most detections that wait for a run. More are skipped, and counted"},
 
     [SINO_SET_SOCKET] =
         {"socket", SINO_OF_NET, SINO_OPTION_CHOICE, "pull|sub", "pull", 0, 0,
@@ -272,4 +286,10 @@ unsigned sino_job_owners(SinoJobKind kind) {
 bool sino_input_is_network(const SinoOptions *settings) {
   const char *input = settings->at[SINO_SET_INPUT].text;
   return input && g_str_has_prefix(input + strspn(input, "abcdefghijklmnopqrstuvwxyz"), "://");
+}
+
+bool sino_input_is_live(const SinoOptions *settings) {
+  const char *input = settings->at[SINO_SET_INPUT].text;
+  return sino_input_is_network(settings) || settings->at[SINO_SET_FOLLOW].value != 0 ||
+         (input && (g_str_equal(input, "-") || g_str_has_prefix(input, SINO_CAMERA_PREFIX)));
 }

@@ -3,6 +3,10 @@
 
 #include "job/options.h"
 
+#define SINO_DEFAULT_OUT "sinoflow-results"
+/* An input that starts with this is a GStreamer pipeline. */
+#define SINO_CAMERA_PREFIX "gst:"
+
 typedef enum { SINO_JOB_PULSAR, SINO_JOB_CT } SinoJobKind;
 
 /* The elements that have options. */
@@ -16,6 +20,7 @@ enum {
   SINO_OF_RECONSTRUCT = 1 << 6,
   SINO_OF_FILE_SINK = 1 << 7,
   SINO_OF_ZMQ_SINK = 1 << 8,
+  SINO_OF_EXEC_SINK = 1 << 29,
   SINO_OF_CT_COMMAND = 1 << 9, /* shapes the graph, so no element has it */
   SINO_OF_INFO_COMMAND = 1 << 10,
   SINO_OF_DRAW_SOURCE = 1 << 11,
@@ -36,7 +41,7 @@ enum {
 
   SINO_OF_NET = SINO_OF_RADIO_NET | SINO_OF_CT_NET,
   SINO_OF_SOURCES = SINO_OF_NET | SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE | SINO_OF_CAMERA,
-  SINO_OF_SINKS = SINO_OF_FILE_SINK | SINO_OF_ZMQ_SINK,
+  SINO_OF_SINKS = SINO_OF_FILE_SINK | SINO_OF_ZMQ_SINK | SINO_OF_EXEC_SINK,
   SINO_OF_PULSAR = SINO_OF_RADIO_NET | SINO_OF_RADIO_SOURCE | SINO_OF_DEDISPERSE | SINO_OF_CLEAN |
                    SINO_OF_REFINE | SINO_OF_DPS | SINO_OF_HOUGH | SINO_OF_SINKS |
                    SINO_OF_JOB_COMMANDS,
@@ -54,6 +59,11 @@ typedef enum {
   SINO_SET_MEMORY,
   SINO_SET_PACE,
   SINO_SET_PLAN,
+  SINO_SET_CONTROL,
+  SINO_SET_ON_DETECTION,
+  SINO_SET_ON_DETECTION_TIMEOUT,
+  SINO_SET_ON_DETECTION_JOBS,
+  SINO_SET_ON_DETECTION_QUEUE,
 
   SINO_SET_SOCKET,
   SINO_SET_BIND,
@@ -175,3 +185,5 @@ unsigned sino_job_owners(SinoJobKind kind);
 
 /* Whether the input is SCHEME://ADDRESS. */
 bool sino_input_is_network(const SinoOptions *settings);
+/* Whether it is that, standard input, a camera, or a folder that is followed. */
+bool sino_input_is_live(const SinoOptions *settings);

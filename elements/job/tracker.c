@@ -230,6 +230,11 @@ static int by_rank(gconstpointer a, gconstpointer b) {
   return sino_detection_compare(((const Standing *)a)->record, ((const Standing *)b)->record);
 }
 
+static int newest_first(gconstpointer a, gconstpointer b) {
+  uint64_t left = ((const Standing *)a)->first, right = ((const Standing *)b)->first;
+  return (left < right) - (left > right);
+}
+
 GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samples,
                                const SinoPulsar *pulsars, size_t count) {
   GPtrArray *reports = sino_reports_new();
@@ -254,6 +259,10 @@ GPtrArray *sino_tracker_update(SinoTracker *tracker, uint64_t first, size_t samp
       report(reports, record, false);
       g_array_remove_index(tracker->standing, i);
     }
+  }
+  if (tracker->standing->len > SINO_MAX_STANDING_PULSARS) {
+    g_array_sort(tracker->standing, newest_first);
+    g_array_set_size(tracker->standing, SINO_MAX_STANDING_PULSARS);
   }
   g_array_sort(tracker->standing, by_rank);
   return reports;

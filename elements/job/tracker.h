@@ -9,6 +9,9 @@
 #include "job/site.h"
 #include "pulsar/sift.h"
 
+/* Beyond this many, those that were seen longest ago are forgotten. */
+enum { SINO_MAX_STANDING_PULSARS = 1000 };
+
 typedef struct SinoTracker SinoTracker;
 
 /* `site` is the option's text, and `known` a file for formats/catalogue.h. Either may be NULL.

@@ -1,5 +1,6 @@
 #include "gst/link.h"
 #include "gst/memory.h"
+#include "job/orders.h"
 
 #define CONTEXT "sinoflow.job"
 
@@ -136,8 +137,10 @@ static void join(SinoLink *link, SinoJob *job, GstAllocator *allocator) {
   GST_OBJECT_UNLOCK(link->element);
 }
 
-void sino_link_start_job(SinoLink *link, GstPad *src_pad) {
+void sino_link_start_job(SinoLink *link, GstPad *src_pad, bool takes_orders) {
   SinoJob *job = sino_job_new();
+  if (takes_orders)
+    sino_orders_obey(job);
   g_autoptr(GstAllocator) allocator = sino_allocator_new(job);
   join(link, job, allocator);
   sino_job_unref(job);

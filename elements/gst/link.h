@@ -40,7 +40,7 @@ SinoLink *sino_link_new(GstElement *element, const SinoElementInfo *info);
 bool sino_link_check(SinoLink *link);
 
 /* For a source: starts a job, and offers it downstream and to the application. */
-void sino_link_start_job(SinoLink *link, GstPad *src_pad);
+void sino_link_start_job(SinoLink *link, GstPad *src_pad, bool takes_orders);
 /* For the others: joins the job if `query` offers one. The query must still go on. */
 void sino_link_answer(SinoLink *link, GstQuery *query);
 /* Forgets the job and the observation, and zeroes the state. */

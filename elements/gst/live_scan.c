@@ -18,7 +18,6 @@ bool sino_live_scan_listen(SinoLink *link, SinoDetectorType type, SinoError *err
                                                 .frames = sino_live_frames_new(),
                                                 .start = sino_news_none(),
                                                 .news = sino_news_none()};
-  sino_orders_obey(link->job);
   return sino_acquisition_check(sino_job_settings(link->job), error);
 }
 

@@ -22,7 +22,6 @@ bool sino_receiver_open(SinoReceiver *receiver, SinoLink *link, GCancellable *ca
                                  .weigh = weigh,
                                  .user = user};
   *receiver = (SinoReceiver){link, cancel, sino_intake_open(&settings, error)};
-  sino_orders_obey(link->job);
   return receiver->intake != NULL;
 }
 

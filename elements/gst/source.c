@@ -74,7 +74,7 @@ static bool begin_first(Source *self, const SinoStream *stream, GPtrArray *warni
 }
 
 static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
-  sino_link_start_job(self->link, GST_BASE_SRC_PAD(self));
+  sino_link_start_job(self->link, GST_BASE_SRC_PAD(self), false);
   const SinoStream *stream = self->type->open(self->link, self->cancel, warnings, error);
   return stream && begin_first(self, stream, warnings, error);
 }
@@ -213,7 +213,7 @@ static bool await_observation(Source *self, GPtrArray *warnings, SinoError *erro
 static bool read_live(Source *self, GstBuffer **buffer, GPtrArray *warnings, SinoError *error) {
   SinoLink *link = self->link;
   if (!link->job) {
-    sino_link_start_job(link, GST_BASE_SRC_PAD(self));
+    sino_link_start_job(link, GST_BASE_SRC_PAD(self), true);
     self->observations = 0;
     self->is_between = true;
     if (!self->type->listen(link, self->cancel, error))

@@ -1,4 +1,5 @@
 /* Two sinks of one folder, driven as their base class would, in orders that threads may choose. */
+#include "formats/ledger.h"
 #include "formats/volume.h"
 #include "gst/elements.h"
 #include "job/tracker.h"
@@ -252,7 +253,58 @@ static void each_scan_has_a_subfolder_that_a_later_run_keeps(void **state) {
   remove_folder();
 }
 
-CHECK_MAIN(cmocka_unit_test(frames_show_until_a_volume_does_and_the_last_sink_sums_up),
+static guint count_lines(const char *path) {
+  g_autofree char *text = NULL;
+  assert_true(g_file_get_contents(path, &text, NULL, NULL));
+  g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", 0);
+  return g_strv_length(lines);
+}
+
+static void a_streams_old_observations_move_to_its_history(void **state) {
+  start(false);
+  for (int scan = 0; scan < SINO_PAGE_OBSERVATIONS + 2; scan++) {
+    begin_scan(true);
+    send_report(KEPT, "picture", "{\"sigma\":7}\n");
+    finish_scan();
+  }
+  stop();
+  assert_int_equal(count_lines("history/000001/observations.jsonl"), SINO_PAGE_OBSERVATIONS);
+  assert_int_equal(count_lines("history/000001/detections.jsonl"), SINO_PAGE_OBSERVATIONS);
+  assert_int_equal(count_lines("detections.jsonl"), 2);
+  g_autofree char *text = NULL;
+  assert_true(g_file_get_contents("summary.json", &text, NULL, NULL));
+  g_autoptr(JsonObject) summary = sino_json_parse(text, strlen(text));
+  assert_int_equal(json_array_get_length(json_object_get_array_member(summary, "observations")), 2);
+
+  start(false);
+  begin_scan(true);
+  finish_scan();
+  stop();
+  assert_false(exists("history"));
+  assert_true(exists("earlier"));
+  remove_folder();
+}
+
+static void what_a_tracker_forgets_is_kept_and_what_it_retracts_is_not(void **state) {
+  g_autoptr(GString) lines = g_string_new("{\"id\":\"" RETRACTED "\",\"sigma\":9}\n");
+  for (int i = 0; i < SINO_PAGE_DETECTIONS; i++)
+    g_string_append_printf(lines, "{\"id\":\"%d\",\"sigma\":7}\n", i);
+  start(false);
+  begin_scan(true);
+  send_report(RETRACTED, "gone", lines->str);
+  send_report(RETRACTED, NULL, "{\"id\":\"0\",\"sigma\":7}\n");
+  assert_int_equal(count_lines("detections.jsonl"), SINO_PAGE_DETECTIONS);
+  send_report(KEPT, "new", "{\"id\":\"" KEPT "\",\"sigma\":8}\n");
+  assert_int_equal(count_lines("history/000001/detections.jsonl"), SINO_PAGE_DETECTIONS);
+  assert_int_equal(count_lines("detections.jsonl"), 1);
+  finish_scan();
+  stop();
+  remove_folder();
+}
+
+CHECK_MAIN(cmocka_unit_test(a_streams_old_observations_move_to_its_history),
+           cmocka_unit_test(what_a_tracker_forgets_is_kept_and_what_it_retracts_is_not),
+           cmocka_unit_test(frames_show_until_a_volume_does_and_the_last_sink_sums_up),
            cmocka_unit_test(what_waits_is_written_at_the_end),
            cmocka_unit_test(a_volume_that_lacks_a_slab_never_appears),
            cmocka_unit_test(each_scan_has_a_subfolder_that_a_later_run_keeps))

@@ -1,6 +1,8 @@
 #include "job/tracker.h"
 #include "support/check.h"
 
+#include <math.h>
+
 enum { WINDOW = 100000 };
 
 /* Reports a window with isolated pulsars at these frequencies, and returns its changes in brief. */
@@ -47,6 +49,11 @@ static void detections_are_updated_retracted_or_left_standing(void **state) {
   assert_int_equal(g_strv_length(lines), 3);
   assert_non_null(strstr(lines[0], "\"f0_hz\":200"));
   assert_non_null(strstr(lines[1], "\"f0_hz\":30.01"));
+  for (uint64_t window = 1; window <= SINO_MAX_STANDING_PULSARS; window++)
+    update(tracker, window * WINDOW, WINDOW, (double[]){300 * pow(1.01, (double)window)}, 1);
+  g_autofree char *newest = sino_tracker_lines(tracker);
+  assert_int_equal(sino_tracker_count(tracker), SINO_MAX_STANDING_PULSARS);
+  assert_null(strstr(newest, "\"f0_hz\":30.01"));
   sino_tracker_free(tracker);
   sino_observation_unref(observation);
   sino_job_unref(job);

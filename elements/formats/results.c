@@ -19,7 +19,7 @@
 #define OUR_FOLDER SUBFOLDER "|(" SUBFOLDER "/)?" SERIES "|" HISTORY "|" PAGE
 #define LISTS "(" PAGE "/)?(detections|candidates)\\.jsonl|" PAGE "/observations\\.jsonl"
 #define OF_SCAN LINKED "|" OF_SERIES "|summary\\.json"
-#define RESULT "(" SUBFOLDER "/)?(" OF_SCAN ")|" LISTS "|" UUID "\\.(png|par)"
+#define RESULT "(" SUBFOLDER "/)?(" OF_SCAN ")|" LISTS "|" UUID "\\.(png|par|tim)"
 
 struct SinoResults {
   char *folder;

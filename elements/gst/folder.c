@@ -163,7 +163,8 @@ static bool write_reports(SinoFolder *folder, SinoError *error) {
        g_hash_table_iter_remove(&each)) {
     const SinoReport *report = next;
     if (!write_beside(folder, report->id, ".png", report->picture, error) ||
-        !write_beside(folder, report->id, ".par", report->par, error))
+        !write_beside(folder, report->id, ".par", report->par, error) ||
+        !write_beside(folder, report->id, ".tim", report->series, error))
       return false;
   }
   return true;
@@ -201,9 +202,11 @@ static void shed_unwritten(SinoFolder *folder) {
     sino_ledger_forget_ended(folder->ledger);
   GHashTableIter each;
   g_hash_table_iter_init(&each, folder->reports);
-  while (g_hash_table_size(folder->reports) > MOST_UNWRITTEN_REPORTS &&
-         g_hash_table_iter_next(&each, NULL, NULL))
-    g_hash_table_iter_remove(&each);
+  for (gpointer report = NULL; g_hash_table_iter_next(&each, NULL, &report);) {
+    g_clear_pointer(&((SinoReport *)report)->series, g_bytes_unref); /* too large to keep */
+    if (g_hash_table_size(folder->reports) > MOST_UNWRITTEN_REPORTS)
+      g_hash_table_iter_remove(&each);
+  }
 }
 
 /* Pictures before lines, so that no line names a detection whose picture is not there yet. */

@@ -36,6 +36,8 @@ static GPtrArray *take(SinoReceiver *receiver, int timeout_ms) {
   SinoArrival arrival = sino_intake_take(receiver->intake, timeout_ms);
   receiver->shed += arrival.shed;
   sino_job_set_lag(receiver->link->job, arrival.waited_s);
+  if (arrival.parts)
+    receiver->arrived_us = g_get_monotonic_time() - (gint64)(1e6 * arrival.waited_s);
   return arrival.parts;
 }
 
@@ -51,8 +53,9 @@ GPtrArray *sino_receiver_await(SinoReceiver *receiver) {
 
 static void count(SinoReceiver *receiver) {
   SinoJob *job = receiver->link->job;
-  if (!sino_job_counted(job, SINO_COUNTED_READ) && !receiver->malformed)
+  if (receiver->complained_in != receiver->link->observation)
     receiver->complaints = 0;
+  receiver->complained_in = receiver->link->observation;
   if (receiver->shed && !sino_job_counted(job, SINO_COUNTED_SHED))
     sino_link_warnf(receiver->link,
                     "the stream comes faster than it is processed, so the oldest data "

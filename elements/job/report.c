@@ -6,6 +6,7 @@ void sino_report_free(gpointer data) {
   g_free(report->json);
   g_clear_pointer(&report->picture, g_bytes_unref);
   g_clear_pointer(&report->par, g_bytes_unref);
+  g_clear_pointer(&report->series, g_bytes_unref);
   g_free(report);
 }
 
@@ -18,7 +19,8 @@ SinoReport *sino_report_copy(const SinoReport *report) {
   *copy = (SinoReport){.id = g_strdup(report->id),
                        .json = g_strdup(report->json),
                        .picture = share(report->picture),
-                       .par = share(report->par)};
+                       .par = share(report->par),
+                       .series = share(report->series)};
   return copy;
 }
 

@@ -23,13 +23,13 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
 
 typedef struct {
   const SinoOptions *options;
-  SinoSubscriber *subscriber;
+  SinoSocket *subscriber;
   JsonObject *last; /* message of the topic that matters */
   int count;        /* of that topic */
 } Demo;
 
 static void subscribe(const char *endpoint, void *user) {
-  ((Demo *)user)->subscriber = sino_subscriber_new(endpoint, "", NULL);
+  ((Demo *)user)->subscriber = sino_subscriber_new(endpoint, "", NULL, NULL);
 }
 
 static void collect(Demo *demo, const char *topic) {
@@ -75,7 +75,7 @@ static bool run_job(Demo *demo, SinoJobKind kind, const char *input, const char 
       sino_run(&run, error) && (!run.interrupted || SINO_FAIL(error, "the demo was interrupted."));
   if (ok)
     collect(demo, topic);
-  g_clear_pointer(&demo->subscriber, sino_subscriber_free);
+  g_clear_pointer(&demo->subscriber, sino_socket_free);
   return ok && (demo->last || SINO_FAIL(error, "the subscriber got no %s.", topic));
 }
 

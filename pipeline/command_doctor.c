@@ -45,15 +45,15 @@ static bool check_graphs(void) {
 
 static bool check_sockets(void) {
   SinoError error = {.message = "a message on the loopback interface did not arrive."};
-  SinoPublisher *publisher = sino_publisher_new("tcp://127.0.0.1:*", &error);
-  g_autoptr(SinoSubscriber) subscriber =
-      publisher ? sino_subscriber_new(sino_publisher_endpoint(publisher), "", &error) : NULL;
-  g_autoptr(JsonObject) sent = json_object_new();
-  g_autoptr(JsonObject) received =
-      subscriber && sino_publisher_send(publisher, "check", sent, NULL, &error)
-          ? sino_subscriber_receive(subscriber, 2000)
-          : NULL;
-  g_clear_pointer(&publisher, sino_publisher_free);
+  g_autoptr(SinoSocket) publisher = sino_publisher_new("tcp://127.0.0.1:*", NULL, &error);
+  g_autoptr(SinoSocket) subscriber =
+      publisher ? sino_subscriber_new(sino_socket_endpoint(publisher), "", NULL, &error) : NULL;
+  g_autoptr(JsonObject) received = NULL;
+  for (int attempt = 0; subscriber && !received && attempt < 100; attempt++) {
+    sino_publisher_send(publisher, SINO_TOPIC_STATUS, &(SinoRecord){.json = "{}"});
+    received = sino_subscriber_receive(subscriber, 20);
+  }
+
   return report(received != NULL, "sockets", "%s",
                 received ? "a message was published and received" : error.message);
 }

@@ -6,15 +6,19 @@
 #include <signal.h>
 #include <stdio.h>
 
-enum { TOPIC, COUNT, TIMEOUT, OPTIONS };
+enum { TOPIC, COUNT, TIMEOUT, KEY, SERVER_KEY, OPTIONS };
 
 static const SinoOptionSpec SPECS[OPTIONS] = {
-    [TOPIC] = {"topic", 1, SINO_OPTION_CHOICE, "detection|observation|preview", NULL, 0, 0,
+    [TOPIC] = {"topic", 1, SINO_OPTION_CHOICE, "detection|observation|preview|status", NULL, 0, 0,
                "Print only this topic"},
     [COUNT] = {"count", 1, SINO_OPTION_INTEGER, "N", NULL, 1, 1e15,
                "Stop after this many messages"},
     [TIMEOUT] = {"timeout", 1, SINO_OPTION_DURATION, "DURATION", NULL, 0, 1e9,
                  "Stop after this long. It is a failure if --count was not reached"},
+    [KEY] = {"key", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+             "This client's secret key, from keygen"},
+    [SERVER_KEY] = {"server-key", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+                    "The publisher's public key"},
 };
 
 static volatile sig_atomic_t interrupted;
@@ -28,11 +32,13 @@ bool sino_command_listen(char **argv, SinoError *error) {
   g_autofree char *endpoint = NULL;
   SinoUsage usage = {"listen", "ENDPOINT",
                      "Prints each message from a publisher as a JSON line, until interrupted.", 1};
-  if (!sino_parse_arguments(argv, &usage, options, &endpoint, error))
+  g_autoptr(SinoKeys) keys = NULL;
+  if (!sino_parse_arguments(argv, &usage, options, &endpoint, error) ||
+      !sino_keys_for_client(options->at[KEY].text, options->at[SERVER_KEY].text, &keys, error))
     return false;
   g_autofree char *topic =
       g_ascii_strdown(options->at[TOPIC].given ? options->at[TOPIC].text : "", -1);
-  g_autoptr(SinoSubscriber) subscriber = sino_subscriber_new(endpoint, topic, error);
+  g_autoptr(SinoSocket) subscriber = sino_subscriber_new(endpoint, topic, keys, error);
   if (!subscriber)
     return false;
   (void)signal(SIGINT, interrupt);

@@ -10,6 +10,7 @@ bool sino_command_simulate(char **argv, SinoError *error);
 bool sino_command_sensitivity(char **argv, SinoError *error);
 bool sino_command_info(char **argv, SinoError *error);
 bool sino_command_listen(char **argv, SinoError *error);
+bool sino_command_keygen(char **argv, SinoError *error);
 bool sino_command_demo(char **argv, SinoError *error);
 bool sino_command_doctor(char **argv, SinoError *error);
 bool sino_command_bench(char **argv, SinoError *error);

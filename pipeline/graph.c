@@ -8,6 +8,7 @@
 #define QUEUE "queue max-size-bytes=0 max-size-time=0 max-size-buffers="
 /* For pictures and live volumes, of which only the newest matters. */
 #define NEWEST QUEUE "1 leaky=downstream"
+#define RESULT_SINKS "tee name=found ! sinozmqsink found. ! sinofilesink"
 
 GstPlugin *sino_load_plugin(SinoError *error) {
   g_autoptr(GError) why = NULL;
@@ -42,13 +43,8 @@ static char *describe_search(const SinoOptions *settings, const char *source, co
       source, SINO_QUEUED_BLOCKS, ahead, sinks);
 }
 
-static const char *result_sinks(const SinoOptions *settings) {
-  return settings->at[SINO_SET_PUBLISH].given ? "tee name=found ! sinozmqsink found. ! sinofilesink"
-                                              : "sinofilesink";
-}
-
 static char *describe_pulsar(const SinoOptions *settings) {
-  return describe_search(settings, "sinoradiosrc", result_sinks(settings));
+  return describe_search(settings, "sinoradiosrc", RESULT_SINKS);
 }
 
 /* The camera's part of the graph, or NULL for any other input. */
@@ -91,14 +87,13 @@ static char *describe_ct(const SinoOptions *settings) {
   g_string_printf(text,
                   "%s ! " QUEUE "%d ! sinocorrect ! sinowindow ! tee name=views "
                   "views. ! %s ! sinoreconstruct ! sinodetect ! %s",
-                  source, SINO_QUEUED_BLOCKS, skips_volumes ? NEWEST : QUEUE "1",
-                  result_sinks(settings));
+                  source, SINO_QUEUED_BLOCKS, skips_volumes ? NEWEST : QUEUE "1", RESULT_SINKS);
   if (camera || sino_ct_previews(settings))
     g_string_append_printf(
         text, " views. ! %s ! sinopreview ! tee name=video video. ! " NEWEST " ! sinofilesink",
         is_live ? NEWEST : QUEUE "1");
   if (publish)
-    g_string_append(text, " video. ! " QUEUE "1 ! sinozmqsink");
+    g_string_append_printf(text, " video. ! %s ! sinozmqsink", is_live ? NEWEST : QUEUE "1");
   if (display)
     g_string_append(text, " video. ! " NEWEST " ! videoconvert ! autovideosink sync=false");
   return g_string_free(text, FALSE);
@@ -110,8 +105,8 @@ static void set_properties(const GValue *item, gpointer data) {
   for (size_t i = 0; i < settings->count && g_str_has_prefix(G_OBJECT_TYPE_NAME(element), "Sino");
        i++) {
     const SinoOptionSpec *spec = &settings->specs[i];
-    if (!settings->at[i].given ||
-        !g_object_class_find_property(G_OBJECT_GET_CLASS(element), spec->name))
+    bool is_set = settings->at[i].given || i == SINO_SET_OUT; /* which asks for the journal */
+    if (!is_set || !g_object_class_find_property(G_OBJECT_GET_CLASS(element), spec->name))
       continue;
     if (spec->type == SINO_OPTION_FLAG)
       g_object_set(element, spec->name, settings->at[i].value != 0, NULL);

@@ -15,6 +15,7 @@ static const struct {
     {"sensitivity", "", "measure how faint a pulsar a search finds", sino_command_sensitivity},
     {"info", "INPUT", "show an input as it is understood", sino_command_info},
     {"listen", "ENDPOINT", "print published messages as JSON lines", sino_command_listen},
+    {"keygen", "NAME", "make a pair of keys for publishing to other machines", sino_command_keygen},
     {"demo", "", "simulate and run both jobs", sino_command_demo},
     {"doctor", "", "check this machine and this build", sino_command_doctor},
     {"bench", "", "time the main kernels", sino_command_bench},

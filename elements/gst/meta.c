@@ -89,6 +89,15 @@ SinoObservation *sino_event_observation(GstEvent *event) {
   return observation;
 }
 
+GstEvent *sino_event_new_entered(void) {
+  return gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
+                              gst_structure_new_empty("sinoflow.entered"));
+}
+
+bool sino_event_is_entered(GstEvent *event) {
+  return gst_event_has_name(event, "sinoflow.entered");
+}
+
 GstEvent *sino_event_new_pause(void) {
   return gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
                               gst_structure_new_empty("sinoflow.pause"));

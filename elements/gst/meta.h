@@ -69,7 +69,11 @@ GstEvent *sino_event_new_observation(SinoObservation *observation);
 /* NULL for any other event. The caller owns the reference. */
 SinoObservation *sino_event_observation(GstEvent *event);
 
+/* This one follows, once the job has entered that observation and the elements have taken it. */
+GstEvent *sino_event_new_entered(void);
+bool sino_event_is_entered(GstEvent *event);
+
 /* This one ends an observation when the next is not yet known. */
 GstEvent *sino_event_new_pause(void);
-/* Whether an event is one of those two, or the end of the stream. */
+/* Whether an event is an observation, a pause, or the end of the stream. */
 bool sino_event_ends_observation(GstEvent *event);

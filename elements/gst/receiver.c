@@ -1,4 +1,5 @@
 #include "gst/receiver.h"
+#include "net/socket.h"
 
 enum { MOMENT_MS = 50, NAMED_COMPLAINTS = 3 };
 
@@ -11,6 +12,13 @@ bool sino_receiver_open(SinoReceiver *receiver, SinoLink *link, GCancellable *ca
   if (is_udp && at[SINO_SET_FORWARD].given)
     return SINO_REFUSE(error, "--forward passes on ZeroMQ messages, and %s gives datagrams.",
                        input);
+  if (at[SINO_SET_FORWARD].given && !sino_endpoint_check(at[SINO_SET_FORWARD].text, error))
+    return false;
+  if (at[SINO_SET_FORWARD].given && !sino_endpoint_is_local(at[SINO_SET_FORWARD].text) &&
+      at[SINO_SET_INSECURE].value == 0)
+    return SINO_REFUSE(error,
+                       "--forward %s is open to other machines, and has no keys. Give --insecure.",
+                       at[SINO_SET_FORWARD].text);
   SinoIntakeSettings settings = {.kind = is_udp                           ? SINO_INTAKE_UDP
                                          : at[SINO_SET_SOCKET].value != 0 ? SINO_INTAKE_SUB
                                                                           : SINO_INTAKE_PULL,

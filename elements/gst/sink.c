@@ -1,12 +1,17 @@
 #include "gst/sink.h"
 
 #include <gst/base/gstbasesink.h>
+#include <stdatomic.h>
+
+enum { MOMENT_US = 20000 };
 
 typedef struct {
   GstBaseSink parent;
   const SinoSinkType *type;
   SinoLink *link;
   bool waiting, begun; /* for the job to enter the observation; and after that */
+  GThread *lingering;
+  atomic_bool stopping;
 } Sink;
 
 typedef struct {
@@ -38,6 +43,10 @@ static gboolean start(GstBaseSink *sink) {
 
 static gboolean stop(GstBaseSink *sink) {
   Sink *self = (Sink *)sink;
+  self->stopping = true;
+  if (self->lingering)
+    g_thread_join(g_steal_pointer(&self->lingering));
+  self->stopping = false;
   if (self->begun)
     sino_job_fail(self->link->job,
                   &(SinoError){SINO_ERROR_SYSTEM, "stopped before the stream's end."});
@@ -52,8 +61,18 @@ static void begin_once_entered(Sink *self) {
   if (!current)
     return;
   self->waiting = current != self->link->observation;
-  self->begun = !self->waiting && attempt(self, self->type->begin);
+  self->begun = !self->waiting &&
+                !(self->type->begins_last && sino_job_has_failed(self->link->job)) &&
+                attempt(self, self->type->begin);
   sino_observation_unref(current);
+}
+
+static gpointer linger(gpointer data) {
+  Sink *self = data;
+  while (!self->stopping && self->type->lingers(self->link))
+    g_usleep(MOMENT_US);
+  gst_element_post_message(GST_ELEMENT(self), gst_message_new_eos(GST_OBJECT(self)));
+  return NULL;
 }
 
 static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
@@ -65,8 +84,14 @@ static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
     self->link->observation = observation;
     self->waiting = self->link->job != NULL;
   }
-  begin_once_entered(self);
-  return parent_class->event(sink, event);
+  if (!self->type->begins_last || sino_event_is_entered(event))
+    begin_once_entered(self);
+  if (GST_EVENT_TYPE(event) != GST_EVENT_EOS || !self->type->lingers ||
+      !self->type->lingers(self->link))
+    return parent_class->event(sink, event);
+  self->lingering = g_thread_new("sino-linger", linger, self);
+  gst_event_unref(event);
+  return TRUE;
 }
 
 static gboolean handle_query(GstBaseSink *sink, GstQuery *query) {
@@ -84,6 +109,7 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
   SinoError error = {SINO_ERROR_INPUT, "this sink takes only what sinoflow's elements make."};
   const SinoTag *tag = sino_buffer_tag(buffer);
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(GST_BASE_SINK_PAD(sink));
+
   gint64 started_us = g_get_monotonic_time();
   if (!self->begun || !tag || !self->type->render(self->link, buffer, tag, caps, &error)) {
     if (self->begun || !self->link->observation) /* a failed begin has said why */

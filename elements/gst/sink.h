@@ -5,6 +5,8 @@
 
 typedef struct {
   SinoElementInfo info;
+  /* It begins only once all other elements have, so never in a run that they refuse. */
+  bool begins_last;
   /* Before the source opens anything: refuses bad options. */
   bool (*start)(SinoLink *link, SinoError *error);
   /* Once the link has its job, and before any sink of that job begins. May be NULL. */
@@ -14,6 +16,9 @@ typedef struct {
                  SinoError *error);
   /* Follows every successful begin, also when the graph fails or is stopped. */
   bool (*finish)(SinoLink *link, SinoError *error);
+  /* Asked when the stream ends, and again until it is false. The pipeline's end waits for that,
+   * and its other sinks do not. May be NULL. */
+  bool (*lingers)(SinoLink *link);
   void (*stop)(SinoLink *link);
 } SinoSinkType;
 

@@ -1,200 +1,151 @@
-/* Publishes on a ZeroMQ PUB socket: each report as `detection`, or each video frame as `preview`,
- * and an `observation` at the start and the end. It never waits for a subscriber.
- *
- * The sinks of one pipeline that name one endpoint share its socket. Those of one job announce an
- * observation when the first begins it, and when the last has finished. */
+/* Journals and then publishes each report as `detection`, and an `observation` at the start and the
+ * end. Publishes video frames and pictures of the DPS as `preview`, and `status` each second. It
+ * never waits for a subscriber. Without `out` it keeps no journal. */
 #include "formats/canvas.h"
 #include "gst/elements.h"
-#include "job/tracker.h"
-#include "net/wire.h"
+#include "gst/station.h"
+#include "job/report.h"
 
 #include <gst/video/video.h>
 
-typedef enum { IDLE, BEGUN, FINISHED } Phase;
+/* A stalled subscriber's queue counts messages, so this is what bounds its bytes. */
+enum { MAX_PREVIEW_BYTES = 1 << 20 };
 
 typedef struct {
-  const void *pipeline;
-  char *endpoint; /* as it was given */
-  SinoPublisher *publisher;
-  GSList *sinks; /* of State */
-} Outlet;
-
-typedef struct {
-  Outlet *outlet;
-  SinoLink *link;
-  Phase phase; /* in its job's observation */
+  SinoSeat *seat;
+  SinoOutlet *outlet;
+  gint64 linger_until_us;
 } State;
-
-/* The lock guards the outlets, their sockets, and the phases of their sinks. */
-static GMutex lock;
-static GSList *outlets;
-
-static const void *pipeline_of(GstElement *element) {
-  GstObject *top = GST_OBJECT(element);
-  while (GST_OBJECT_PARENT(top))
-    top = GST_OBJECT_PARENT(top);
-  return top;
-}
-
-static Outlet *find_outlet(const void *pipeline, const char *endpoint) {
-  for (GSList *item = outlets; item; item = item->next) {
-    Outlet *outlet = item->data;
-    if (outlet->pipeline == pipeline && g_str_equal(outlet->endpoint, endpoint))
-      return outlet;
-  }
-  return NULL;
-}
-
-static bool join(State *state, const char *endpoint, bool *has_bound, SinoError *error) {
-  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-  const void *pipeline = pipeline_of(state->link->element);
-  Outlet *outlet = find_outlet(pipeline, endpoint);
-  *has_bound = !outlet;
-  if (!outlet) {
-    SinoPublisher *publisher = sino_publisher_new(endpoint, error);
-    if (!publisher)
-      return false;
-    outlet = g_new(Outlet, 1);
-    *outlet = (Outlet){pipeline, g_strdup(endpoint), publisher, NULL};
-    outlets = g_slist_prepend(outlets, outlet);
-  }
-  outlet->sinks = g_slist_prepend(outlet->sinks, state);
-  state->outlet = outlet;
-  return true;
-}
 
 static bool start(SinoLink *link, SinoError *error) {
   State *state = link->state;
-  const char *endpoint = link->options->at[SINO_SET_PUBLISH].text;
-  if (!endpoint)
-    return SINO_REFUSE(error,
-                       "sinozmqsink needs an address, such as publish=tcp://127.0.0.1:5556.");
-  bool has_bound = false;
-  state->link = link;
-  if (!join(state, endpoint, &has_bound, error))
-    return false;
-  if (!has_bound)
-    return true;
-  GstStructure *bound = gst_structure_new(SINO_MESSAGE_PUBLISHING, "endpoint", G_TYPE_STRING,
-                                          sino_publisher_endpoint(state->outlet->publisher), NULL);
-  gst_element_post_message(link->element,
-                           gst_message_new_element(GST_OBJECT(link->element), bound));
-  return true;
+  state->seat = sino_station_join(link, error);
+  state->outlet = state->seat ? sino_station_outlet(state->seat) : NULL;
+  return state->seat != NULL;
 }
 
-/* How many sinks of this one's outlet and job are in `phase`. */
-static int count_in(const State *state, Phase phase) {
-  int count = 0;
-  for (const GSList *item = state->outlet->sinks; item; item = item->next) {
-    const State *other = item->data;
-    count += other->link->job == state->link->job && other->phase == phase;
-  }
-  return count;
-}
-
-static bool send_observation(const State *state, const char *event, SinoError *error) {
-  g_autoptr(JsonObject) summary = sino_job_summary(state->link->job);
-  sino_json_text(summary, "event", event);
-  return sino_publisher_send(state->outlet->publisher, "observation", summary, NULL, error);
-}
-
-static bool end_observation(const State *state, SinoError *error) {
-  for (const GSList *item = state->outlet->sinks; item; item = item->next) {
-    State *other = item->data;
-    if (other->link->job == state->link->job)
-      other->phase = IDLE;
-  }
-  return send_observation(state, "end", error);
+static void join(SinoLink *link) {
+  sino_station_set_job(((State *)link->state)->seat);
 }
 
 static bool begin(SinoLink *link, SinoError *error) {
-  State *state = link->state;
-  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-  bool is_first = !count_in(state, BEGUN) && !count_in(state, FINISHED);
-  if (is_first && !send_observation(state, "start", error))
-    return false;
-  state->phase = BEGUN;
+  (void)error;
+  sino_station_begin(((State *)link->state)->seat);
   return true;
 }
 
 static bool finish(SinoLink *link, SinoError *error) {
-  State *state = link->state;
-  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-  state->phase = FINISHED;
-  return count_in(state, IDLE) || count_in(state, BEGUN) || end_observation(state, error);
+  (void)error;
+  sino_station_finish(((State *)link->state)->seat);
+  return true;
 }
 
-static bool publish(SinoLink *link, const char *topic, JsonObject *body, GBytes *const *attachments,
-                    SinoError *error) {
-  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-  return sino_publisher_send(((State *)link->state)->outlet->publisher, topic, body, attachments,
-                             error);
+static cairo_surface_t *halved(cairo_surface_t *picture) {
+  cairo_surface_t *half = cairo_image_surface_create(
+      CAIRO_FORMAT_RGB24, (cairo_image_surface_get_width(picture) + 1) / 2,
+      (cairo_image_surface_get_height(picture) + 1) / 2);
+  cairo_t *pen = cairo_create(half);
+  cairo_scale(pen, 0.5, 0.5);
+  cairo_set_source_surface(pen, picture, 0, 0);
+  cairo_paint(pen);
+  cairo_destroy(pen);
+  return half;
 }
 
-static bool send_preview(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCaps *caps,
-                         SinoError *error) {
+/* Takes `picture`. */
+static GBytes *small_png(cairo_surface_t *picture) {
+  GBytes *png = sino_surface_png(picture);
+  while (g_bytes_get_size(png) > MAX_PREVIEW_BYTES) {
+    cairo_surface_t *whole = picture;
+    picture = halved(whole);
+    cairo_surface_destroy(whole);
+    g_bytes_unref(png);
+    png = sino_surface_png(picture);
+  }
+  cairo_surface_destroy(picture);
+  return png;
+}
+
+static JsonObject *preview_new(const SinoLink *link) {
+  JsonObject *body = json_object_new();
+  sino_json_text(body, "observation", link->observation->id);
+  sino_json_utc(body, "utc");
+  return body;
+}
+
+static bool send_slices(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCaps *caps,
+                        SinoError *error) {
   GstVideoInfo info;
   GstVideoFrame frame;
   if (!gst_video_info_from_caps(&info, caps) ||
       !gst_video_frame_map(&frame, &info, buffer, GST_MAP_READ))
     return SINO_FAIL(error, "cannot read a preview frame.");
-  cairo_surface_t *picture = cairo_image_surface_create_for_data(
-      frame.data[0], CAIRO_FORMAT_RGB24, info.width, info.height, frame.info.stride[0]);
-  g_autoptr(GBytes) png = sino_surface_png(picture);
-  cairo_surface_destroy(picture);
+  g_autoptr(GBytes) png = small_png(cairo_image_surface_create_for_data(
+      frame.data[0], CAIRO_FORMAT_RGB24, info.width, info.height, frame.info.stride[0]));
   gst_video_frame_unmap(&frame);
 
-  g_autoptr(JsonObject) body = json_object_new();
-  sino_json_text(body, "observation", link->observation->id);
-  sino_json_utc(body, "utc");
+  g_autoptr(JsonObject) body = preview_new(link);
   sino_json_count(body, "first_view", tag->first);
   sino_json_count(body, "views", tag->count);
   JsonArray *slices = sino_json_array(body, "slices");
   for (size_t axis = 0; axis < G_N_ELEMENTS(tag->at); axis++)
     json_array_add_int_element(slices, tag->at[axis]);
   sino_json_number(body, "center", tag->center);
-  return publish(link, "preview", body, (GBytes *[]){png, NULL}, error);
+  return sino_outlet_send_one(((State *)link->state)->outlet, SINO_TOPIC_PREVIEW, body, png, error);
+}
+
+static void send_reports(SinoLink *link, const GPtrArray *reports) {
+  g_autoptr(GArray) records = sino_records_new();
+  SinoError warning;
+  for (guint i = 0; i < reports->len; i++) {
+    const SinoReport *report = reports->pdata[i];
+    sino_records_add(records, report->json, report->picture, report->par);
+  }
+  if (!sino_outlet_send(((State *)link->state)->outlet, SINO_TOPIC_DETECTION, records, &warning))
+    sino_link_warnf(link, "%s", warning.message);
 }
 
 static bool render(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCaps *caps,
                    SinoError *error) {
   if (!tag->reports)
     return gst_structure_has_name(gst_caps_get_structure(caps, 0), SINO_CAPS_VOLUME) ||
-           send_preview(link, buffer, tag, caps, error);
-  for (guint i = 0; i < tag->reports->len; i++) {
-    const SinoReport *report = tag->reports->pdata[i];
-    g_autoptr(JsonObject) record = sino_json_parse(report->json, strlen(report->json));
-    if (!publish(link, "detection", record, (GBytes *[]){report->picture, report->par, NULL},
-                 error))
-      return false;
-  }
+           send_slices(link, buffer, tag, caps, error);
+  send_reports(link, tag->reports);
   return true;
 }
 
-static void stop(SinoLink *link) {
+static bool lingers(SinoLink *link) {
   State *state = link->state;
-  Outlet *outlet = state->outlet;
-  if (!outlet)
-    return;
-  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-  if (state->phase == FINISHED && !count_in(state, BEGUN)) /* another never began */
-    end_observation(state, NULL);
-  outlet->sinks = g_slist_remove(outlet->sinks, state);
-  if (outlet->sinks)
-    return;
-  outlets = g_slist_remove(outlets, outlet);
-  sino_publisher_free(outlet->publisher);
-  g_free(outlet->endpoint);
-  g_free(outlet);
+  const SinoOptionValue *linger = &link->options->at[SINO_SET_LINGER];
+  if (!state->linger_until_us) {
+    if (!sino_station_end(state->seat) || linger->value == 0 || !link->job)
+      return false;
+    state->linger_until_us = g_get_monotonic_time() + (gint64)(1e6 * linger->value);
+  }
+  SinoArchivers archivers = sino_outlet_archivers(state->outlet);
+  if ((archivers.known && !archivers.behind) || sino_job_is_interrupted(link->job))
+    return false;
+  if (g_get_monotonic_time() < state->linger_until_us)
+    return true;
+  sino_link_warnf(link, "--linger %s is over, and %s. The journal keeps the records.", linger->text,
+                  archivers.known ? "an archiver is still behind" : "no archiver came");
+  return false;
+}
+
+static void stop(SinoLink *link) {
+  g_clear_pointer(&((State *)link->state)->seat, sino_station_leave);
 }
 
 const SinoSinkType sino_zmqsink_type = {
     .info = {"sinozmqsink", "ZeroMQ publisher", "Sink/Network",
-             "Publishes detections or previews on a PUB socket",
+             "Journals detections, and publishes them with previews and status",
              SINO_CAPS_DETECTIONS "; " SINO_CAPS_VOLUME "; video/x-raw, format = (string) BGRx",
              NULL, SINO_OF_ZMQ_SINK, sizeof(State)},
+    .begins_last = true,
     .start = start,
+    .join = join,
     .begin = begin,
     .render = render,
     .finish = finish,
+    .lingers = lingers,
     .stop = stop};

@@ -69,6 +69,7 @@ static bool begin_first(Source *self, const SinoStream *stream, GPtrArray *warni
       ("backend %s, on %s: %s", sino_backend_name(device->backend), device->name, device->reason),
       (NULL));
   sino_link_warn(link, warnings);
+  announce(self, sino_event_new_entered());
   self->started_us = g_get_monotonic_time();
   return true;
 }
@@ -84,7 +85,7 @@ static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
 static bool begin_next(Source *self, const SinoStream *stream, GPtrArray *warnings,
                        SinoError *error) {
   SinoLink *link = self->link;
-  GstPad *pad = GST_BASE_SRC_PAD(self);
+
   SinoObservation *observation = sino_job_plan(link->job, stream, warnings, error);
   if (!observation)
     return false;
@@ -98,8 +99,7 @@ static bool begin_next(Source *self, const SinoStream *stream, GPtrArray *warnin
   sino_allocator_trim(link->allocator);
   sino_job_enter(link->job, observation);
   sino_link_warn(link, warnings);
-  gst_pad_push_event(pad, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
-                                               gst_structure_new_empty("sinoflow.entered")));
+  announce(self, sino_event_new_entered());
   self->started_us = g_get_monotonic_time();
   return true;
 }

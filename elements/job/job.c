@@ -248,7 +248,7 @@ bool sino_job_is_interrupted(SinoJob *job) {
   return job->is_interrupted;
 }
 
-static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object) {
+void sino_job_describe_counts(SinoJob *job, SinoJobKind kind, JsonObject *object) {
   static const char *const names[][SINO_COUNTER_COUNT] = {
       [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
                            NULL, "windows", "detections",
@@ -297,7 +297,7 @@ JsonObject *sino_job_summary(SinoJob *job) {
 
   sino_stream_describe(stream, sino_json_object(summary, "input"));
   sino_plan_describe(&observation->plan, stream, sino_json_object(summary, "settings"));
-  describe_counters(job, stream->kind, sino_json_object(summary, "counts"));
+  sino_job_describe_counts(job, stream->kind, sino_json_object(summary, "counts"));
   describe_device(job, sino_json_object(summary, "device"));
   JsonObject *seconds = sino_json_object(summary, "seconds");
   sino_json_number(seconds, "total", 1e-6 * (double)(g_get_monotonic_time() - job->started_us));

@@ -77,6 +77,7 @@ SinoObservation *sino_job_observation(SinoJob *job);
 /* Counters are of the current observation, except for downloads, which are of the whole job. */
 void sino_job_add(SinoJob *job, SinoCounter counter, int64_t change);
 uint64_t sino_job_counted(SinoJob *job, SinoCounter counter);
+void sino_job_describe_counts(SinoJob *job, SinoJobKind kind, JsonObject *object);
 /* How long the newest message of a live stream waited before it was read. */
 void sino_job_set_lag(SinoJob *job, double seconds);
 double sino_job_lag(SinoJob *job);

@@ -3,9 +3,11 @@
 import contextlib
 import json
 import os
+import random
 import shlex
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -13,6 +15,7 @@ BUILD = Path(os.environ.get("SINOFLOW_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "bin" / "sinoflow"
 WITH_PLUGIN = {**os.environ, "GST_PLUGIN_PATH": str(BUILD / "lib" / "gstreamer-1.0")}
 PATIENCE_S = 600  # only a hang should reach it
+TOPICS = {"detection", "observation", "preview", "status"}
 
 
 def words(line, *more):
@@ -68,10 +71,19 @@ def summary(folder="out"):
     return json.loads(Path(folder, "summary.json").read_text())
 
 
+def is_free(port):
+    with socket.socket() as probe, contextlib.suppress(OSError):
+        probe.bind(("127.0.0.1", port))
+        return True
+    return False
+
+
 def free_endpoint():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    """The next port is free too, for replay. Both are below those that the kernel hands out."""
+    while True:
+        port = random.SystemRandom().randrange(12000, 32000, 2)
+        if is_free(port) and is_free(port + 1):
+            return f"tcp://127.0.0.1:{port}"
 
 
 class Subscriber:
@@ -82,9 +94,16 @@ class Subscriber:
         self.socket.subscribe(b"")
         self.socket.connect(self.endpoint)
 
-    def receive(self):
-        topic, body, *attachments = self.socket.recv_multipart()
-        return topic.decode(), json.loads(body), attachments
+    def receive(self, skipping=("status",)):
+        deadline = time.monotonic() + PATIENCE_S
+        while time.monotonic() < deadline:
+            topic, body, *attachments = self.socket.recv_multipart()
+            if topic.decode() not in skipping:
+                return topic.decode(), json.loads(body), attachments
+        raise TimeoutError
+
+    def next_of(self, topic):
+        return self.receive(skipping=TOPICS - {topic})[1]
 
     def until_end(self):
         messages = [self.receive()]

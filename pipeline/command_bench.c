@@ -1,13 +1,17 @@
 #include "arguments.h"
 #include "commands.h"
+#include "delay.h"
 #include "job/json.h"
 #include "workloads.h"
 
-enum { BACKEND, JSON, OPTIONS };
+enum { BACKEND, MESSAGES, JSON, OPTIONS };
 
 static const SinoOptionSpec SPECS[OPTIONS] = {
     [BACKEND] = {"backend", 1, SINO_OPTION_CHOICE, "auto|cuda|cpu", "auto", 0, 0,
                  "Where the kernels run"},
+    [MESSAGES] = {"messages", 1, SINO_OPTION_TEXT, "DIR", NULL, 0, 0,
+                  "Time detections on their way to a subscriber instead, with a journal on this "
+                  "folder's disk"},
     [JSON] = {"json", 1, SINO_OPTION_FLAG, NULL, "false", 0, 0, "Print one JSON object a line"},
 };
 
@@ -52,6 +56,8 @@ bool sino_command_bench(char **argv, SinoError *error) {
       "Times the main kernels, and checks each result against its float64 reference.", 1};
   if (!sino_parse_arguments(argv, &usage, options, NULL, error))
     return false;
+  if (options->at[MESSAGES].given)
+    return sino_print_delays(options->at[MESSAGES].text, options->at[JSON].given, error);
   SinoDevice *device = sino_device_open((SinoBackend)options->at[BACKEND].value, error);
   SinoQueue *queue = device ? sino_queue_create(device, error) : NULL;
   bool ok = queue && run_all(queue, options->at[JSON].given, error);

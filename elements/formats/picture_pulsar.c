@@ -60,6 +60,13 @@ static void draw_time_axis(cairo_t *canvas, SinoBox box, double start_s, double 
                      end_s - start_s < 40, start_s + (end_s - start_s) * tick / 4);
 }
 
+static void draw_frequency_axis(cairo_t *canvas, SinoBox box, double low_hz, double width_hz) {
+  int decimals = (int)fmin(fmax(2 - floor(log10(width_hz)), 0), 12);
+  for (int tick = 0; tick <= 2; tick++)
+    sino_canvas_text(canvas, box.x + box.width * tick / 2, box.y + box.height + 18, 11, 0.5 * tick,
+                     "%.*f Hz", decimals, low_hz + width_hz * tick / 2);
+}
+
 static void draw_dps(cairo_t *canvas, const SinoPulsar *pulsar, double span_s) {
   const SinoFold *fold = &pulsar->fold;
   float high = largest(fold->dps[0], fold->rows * SINO_FOLD_COLUMNS, 8);
@@ -75,10 +82,7 @@ static void draw_dps(cairo_t *canvas, const SinoPulsar *pulsar, double span_s) {
   cairo_set_line_width(canvas, 1.2);
   cairo_stroke(canvas);
 
-  int decimals = (int)fmin(fmax(2 - floor(log10(width_hz)), 0), 12);
-  for (int tick = 0; tick <= 2; tick++)
-    sino_canvas_text(canvas, DPS.x + DPS.width * tick / 2, DPS.y + DPS.height + 18, 11, 0.5 * tick,
-                     "%.*f Hz", decimals, fold->low_hz + width_hz * tick / 2);
+  draw_frequency_axis(canvas, DPS, fold->low_hz, width_hz);
   sino_canvas_text(canvas, DPS.x, DPS.y - 9, 13, 0,
                    "Dynamic power spectrum and fitted track, in the input's frame");
 }
@@ -144,5 +148,21 @@ GBytes *sino_draw_pulsar(const SinoPulsar *pulsar, JsonObject *record, const GAr
   sino_canvas_text(canvas, DPS.x, height - 14, 11, 0, "MJD %.6f, detection %s, revision %d",
                    number(record, "epoch_mjd"), json_object_get_string_member(record, "id"),
                    (int)json_object_get_int_member(record, "revision"));
+  return sino_surface_png(cairo_get_target(canvas));
+}
+
+GBytes *sino_draw_excerpt(const SinoExcerpt *excerpt, JsonObject *record) {
+  const SinoBox box = {70, 30, 768, 384};
+  g_autoptr(cairo_t) canvas =
+      sino_canvas_new((int)(box.x + box.width) + 20, (int)(box.y + box.height) + 30);
+  float high = largest(excerpt->power, excerpt->rows * excerpt->bins, 8);
+  sino_canvas_raster(
+      canvas, box,
+      &(SinoRaster){excerpt->power, (int)excerpt->rows, (int)excerpt->bins, -1, high, true});
+  draw_time_axis(canvas, box, number(record, "window_start_s"), number(record, "window_end_s"));
+  draw_frequency_axis(canvas, box, excerpt->low_hz, excerpt->high_hz - excerpt->low_hz);
+  sino_canvas_text(canvas, box.x, box.y - 9, 13, 0, "Dynamic power spectrum");
+  if (!isnan(number(record, "dm")))
+    sino_canvas_text(canvas, box.x + box.width, box.y - 9, 13, 1, "DM %.2f", number(record, "dm"));
   return sino_surface_png(cairo_get_target(canvas));
 }

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "formats/picture_ct.h"
+#include "job/excerpt.h"
 #include "pulsar/refine.h"
 
 /* A detection at a glance, as a PNG. `record` is its JSON, and `dms` are the trials. */
 GBytes *sino_draw_pulsar(const SinoPulsar *pulsar, JsonObject *record, const GArray *dms);
+
+/* A window's preview, as a PNG. `record` is the JSON of its message. */
+GBytes *sino_draw_excerpt(const SinoExcerpt *excerpt, JsonObject *record);

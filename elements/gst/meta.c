@@ -22,6 +22,8 @@ static gboolean init_meta(GstMeta *meta, gpointer source, GstBuffer *buffer) {
     g_ptr_array_ref(tag->reports);
   if (tag->near_misses)
     g_bytes_ref(tag->near_misses);
+  if (tag->excerpt)
+    g_bytes_ref(tag->excerpt);
   if (tag->shots)
     g_array_ref(tag->shots);
   return TRUE;
@@ -34,6 +36,7 @@ static void free_meta(GstMeta *meta, GstBuffer *buffer) {
   g_clear_pointer(&tag->ladder, sino_ladder_unref);
   g_clear_pointer(&tag->reports, g_ptr_array_unref);
   g_clear_pointer(&tag->near_misses, g_bytes_unref);
+  g_clear_pointer(&tag->excerpt, g_bytes_unref);
   g_clear_pointer(&tag->shots, g_array_unref);
 }
 

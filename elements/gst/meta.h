@@ -34,6 +34,7 @@ typedef struct {
   bool ends_window;
   GPtrArray *reports;  /* of SinoReport: what changed */
   GBytes *near_misses; /* as JSON lines */
+  GBytes *excerpt;     /* a SinoExcerpt around the best candidate, if the job publishes */
 
   SinoFrameKind frame_kind;
   int band_top, band_rows; /* see viewer.h */

@@ -1,7 +1,8 @@
 /* Takes dynamic power spectra, and gives each window's candidates: the tracks that are significant
- * after all trials, and the faint ones that are worth a climb. Only these peaks come to the host.
- */
+ * after all trials, and the faint ones that are worth a climb. Only these peaks come to the host,
+ * and a narrow band of one spectrum if the job publishes previews. */
 #include "gst/elements.h"
+#include "job/excerpt.h"
 #include "pulsar/sift.h"
 
 enum {
@@ -14,6 +15,8 @@ typedef struct {
   SinoLadder *ladder;
   SinoHough *plans[SINO_MAX_RUNGS];
   GArray *candidates;
+  GBytes *excerpt;
+  double excerpt_log_expected; /* of the candidate that it shows */
   SinoPeak peaks[PEAKS_PER_PASS];
 } State;
 
@@ -35,6 +38,26 @@ static SinoHough *plan_for(SinoStage *stage, const SinoTag *tag, SinoError *erro
   return state->plans[tag->rung];
 }
 
+/* Shows the window's best candidate so far, or else the middle of the spin range. The candidates
+ * from `first` on are of this spectrum. */
+static bool keep_excerpt(SinoStage *stage, const SinoDps *dps, const SinoTag *tag, guint first,
+                         SinoError *error) {
+  State *state = stage->state;
+  const SinoSearchBounds *bounds = &tag->ladder->bounds;
+  SinoCandidate best = {.orbit.f0_hz = 0.5 * (bounds->spin_low_hz + bounds->spin_high_hz),
+                        .log_expected = G_MAXDOUBLE};
+  for (guint i = first; i < state->candidates->len; i++)
+    if (g_array_index(state->candidates, SinoCandidate, i).log_expected < best.log_expected)
+      best = g_array_index(state->candidates, SinoCandidate, i);
+  if (state->excerpt && best.log_expected >= state->excerpt_log_expected)
+    return true;
+  g_bytes_unref(state->excerpt);
+  state->excerpt = sino_excerpt_new(stage->queue, dps, tag->ladder->rungs[tag->rung].shape.bin_hz,
+                                    tag->dm_index, best.orbit.f0_hz, error);
+  state->excerpt_log_expected = best.log_expected;
+  return state->excerpt != NULL;
+}
+
 static bool search(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   const SinoRung *rung = &tag->ladder->rungs[tag->rung];
@@ -42,6 +65,7 @@ static bool search(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sino
   SinoDps dps = {sino_stage_read(stage, buffer, error), rung->shape.rows, rung->shape.bins};
   if (!plan || !dps.power)
     return false;
+  guint first = state->candidates->len;
   for (const SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
     SinoHoughQuery query = {pass->harmonics, pass->first_bin, pass->end_bin, pass->faint_threshold,
                             SEPARATION_BINS};
@@ -53,6 +77,9 @@ static bool search(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sino
       g_array_append_val(state->candidates, candidate);
     }
   }
+  if (sino_job_settings(stage->job)->at[SINO_SET_PUBLISH].given &&
+      !keep_excerpt(stage, &dps, tag, first, error))
+    return false;
   if (state->candidates->len > 2 * MAX_CANDIDATES) {
     g_array_sort(state->candidates, sino_candidate_compare);
     g_array_set_size(state->candidates, MAX_CANDIDATES);
@@ -69,19 +96,24 @@ static bool begin(SinoStage *stage, SinoError *error) {
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   if (!tag->ends_window)
     return search(stage, buffer, tag, error);
-  GArray *candidates = ((State *)stage->state)->candidates;
+  State *state = stage->state;
+  GArray *candidates = state->candidates;
+  g_autoptr(GBytes) excerpt = g_steal_pointer(&state->excerpt);
+  SinoTag window = *tag;
+  window.excerpt = excerpt;
   GstBuffer *output =
       candidates->len
           ? gst_buffer_new_memdup(candidates->data, candidates->len * sizeof(SinoCandidate))
           : gst_buffer_new();
   g_array_set_size(candidates, 0);
-  return sino_stage_push(stage, output, tag);
+  return sino_stage_push(stage, output, &window);
 }
 
 static void end(SinoStage *stage) {
   State *state = stage->state;
   forget_ladder(state);
   g_array_unref(state->candidates);
+  g_bytes_unref(state->excerpt);
 }
 
 const SinoStageType sino_hough_type = {

@@ -141,7 +141,8 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
                          &(SinoTag){.first = tag->first,
                                     .count = tag->count,
                                     .reports = reports,
-                                    .near_misses = near_misses});
+                                    .near_misses = near_misses,
+                                    .excerpt = tag->excerpt});
 }
 
 static void end(SinoStage *stage) {

@@ -2,6 +2,7 @@
  * end. Publishes video frames and pictures of the DPS as `preview`, and `status` each second. It
  * never waits for a subscriber. Without `out` it keeps no journal. */
 #include "formats/canvas.h"
+#include "formats/pictures.h"
 #include "gst/elements.h"
 #include "gst/station.h"
 #include "job/report.h"
@@ -94,6 +95,20 @@ static bool send_slices(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, G
   return sino_outlet_send_one(((State *)link->state)->outlet, SINO_TOPIC_PREVIEW, body, png, error);
 }
 
+static bool send_excerpt(SinoLink *link, const SinoTag *tag, SinoError *error) {
+  const SinoExcerpt *excerpt = g_bytes_get_data(tag->excerpt, NULL);
+  const SinoPlan *plan = &link->observation->plan;
+  double tsamp_s = plan->pulsar.ladder->tsamp_s;
+  g_autoptr(JsonObject) body = preview_new(link);
+  sino_json_number(body, "window_start_s", (double)tag->first * tsamp_s);
+  sino_json_number(body, "window_end_s", (double)(tag->first + tag->count) * tsamp_s);
+  sino_json_number(body, "dm", g_array_index(plan->pulsar.dms, double, excerpt->dm_index));
+  sino_json_number(body, "low_hz", excerpt->low_hz);
+  sino_json_number(body, "high_hz", excerpt->high_hz);
+  g_autoptr(GBytes) png = sino_draw_excerpt(excerpt, body);
+  return sino_outlet_send_one(((State *)link->state)->outlet, SINO_TOPIC_PREVIEW, body, png, error);
+}
+
 static void send_reports(SinoLink *link, const GPtrArray *reports) {
   g_autoptr(GArray) records = sino_records_new();
   SinoError warning;
@@ -111,7 +126,7 @@ static bool render(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCap
     return gst_structure_has_name(gst_caps_get_structure(caps, 0), SINO_CAPS_VOLUME) ||
            send_slices(link, buffer, tag, caps, error);
   send_reports(link, tag->reports);
-  return true;
+  return !tag->excerpt || send_excerpt(link, tag, error);
 }
 
 static bool lingers(SinoLink *link) {

@@ -1,5 +1,6 @@
 #include "net/keys.h"
 #include "formats/file.h"
+#include "formats/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,9 +8,9 @@
 #include <unistd.h>
 #include <zmq.h>
 
-enum { KEY_CHARS = 40, MAX_FILE_BYTES = 1 << 20 };
+enum { KEY_CHARS = 40 };
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* within a list, where files were joined */
 
 static bool create(const char *path, mode_t mode, const char *text, SinoError *error) {
   int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -44,30 +45,20 @@ bool sino_keys_generate(const char *name, SinoError *error) {
   return ok;
 }
 
-static char *read_text(const char *path, bool is_secret, SinoError *error) {
+static bool check_private(const char *path, SinoError *error) {
   struct stat status;
-  char *text = NULL;
-  if (stat(path, &status) != 0 || access(path, R_OK) != 0)
-    sino_error_set(error, SINO_ERROR_INPUT, "%s: cannot read: %s.", path, g_strerror(errno));
-  else if (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES ||
-           !g_file_get_contents(path, &text, NULL, NULL))
-    sino_error_set(error, SINO_ERROR_INPUT, "%s is not a file of keys.", path);
-  if (text && is_secret && strstr(text, "secret-key") && (status.st_mode & (S_IRWXG | S_IRWXO))) {
-    sino_error_set(error, SINO_ERROR_INPUT,
-                   "%s: others can reach this secret. Run chmod 600 on it.", path);
-    g_clear_pointer(&text, g_free);
-  }
-  return text;
+  return (stat(path, &status) == 0 && !(status.st_mode & (S_IRWXG | S_IRWXO))) ||
+         SINO_REFUSE(error, "%s: others can reach this secret. Run chmod 600 on it.", path);
 }
 
 /* A key may hold a #, so only its quotes tell it from a comment. Errors never quote a line, which
  * may be a secret. */
-static bool parse_keys(const char *path, const char *text, const char *wanted, GArray *keys,
+static bool parse_keys(const char *path, GStrv lines, const char *wanted, GArray *keys,
                        SinoError *error) {
   g_autoptr(GRegex) pattern = g_regex_new(
       "\\A(?:" BYTE_ORDER_MARK ")?\\s*(?:([\\w-]+)(?:\\s*=\\s*\"([^\"]*)\")?)?\\s*(?:#.*)?\\s*\\z",
       G_REGEX_RAW, 0, NULL);
-  g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+
   bool in_metadata = false;
   for (size_t i = 0; lines[i]; i++) {
     g_autoptr(GMatchInfo) match = NULL;
@@ -97,8 +88,9 @@ static bool parse_keys(const char *path, const char *text, const char *wanted, G
 
 static bool read_keys(const char *path, bool is_secret, bool is_single, GArray *keys,
                       SinoError *error) {
-  g_autofree char *text = read_text(path, is_secret, error);
-  return text && parse_keys(path, text, is_secret ? "secret-key" : "public-key", keys, error) &&
+  g_auto(GStrv) lines = sino_text_lines(path, error);
+  return lines && parse_keys(path, lines, is_secret ? "secret-key" : "public-key", keys, error) &&
+         (!is_secret || check_private(path, error)) &&
          (!is_single || keys->len == 1 ||
           SINO_REFUSE(error, "%s has %u keys, where one is needed.", path, keys->len));
 }

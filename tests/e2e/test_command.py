@@ -89,6 +89,7 @@ def test_cuda_never_falls_back_and_auto_says_why(recording):
 def test_earlier_results_are_kept_unless_overwritten(recording):
     sinoflow("pulsar in.tim --out out")
     first = {path.name: path.read_bytes() for path in Path("out").iterdir()}
+    del first["journal.sqlite"]
     Path("out/notes.txt").write_text("mine")
     refused("pulsar missing.tim --out out --overwrite", naming="missing.tim")
     sinoflow("pulsar in.tim --out out")
@@ -98,6 +99,7 @@ def test_earlier_results_are_kept_unless_overwritten(recording):
     names = {
         "earlier",
         "notes.txt",
+        "journal.sqlite",
         "summary.json",
         "detections.jsonl",
         "candidates.jsonl",
@@ -115,6 +117,7 @@ def test_a_failed_write_leaves_no_half_volume():
     assert {path.name for path in Path("out").iterdir()} <= {
         "summary.json",
         "detections.jsonl",
+        "journal.sqlite",
         "preview.png",
     }
     assert "volume.tif" in summary()["error"]

@@ -37,7 +37,7 @@ def test_a_subscriber_gets_the_narrow_case_while_input_is_open(backend, subscrib
 def test_a_detection_keeps_its_id_from_hop_to_hop(backend, subscriber):
     search = f"pulsar - {SMALL_BOUNDS} --window 400 --hop 100 --out out --backend {backend}"
     sinoflow(search, "--publish", subscriber.endpoint, piped=SMALL_STREAM)
-    start, *found, end = subscriber.until_end()
+    start, *found, end = [one for one in subscriber.until_end() if one[0] != "preview"]
     assert (start[0], start[1]["event"], end[1]["seq"]) == ("observation", "start", 2)
     assert end[1]["counts"]["samples_out"] == SAMPLES
 

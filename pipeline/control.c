@@ -11,8 +11,7 @@
 enum { PROTOCOL_VERSION = 1, MOST_CLIENTS = 16 };
 
 struct SinoControl {
-  SinoJobKind kind;
-  SinoJob *job;
+  SinoSubject subject;
   SinoListener listener;
   guint watch;
   GQueue clients;  /* the one that has been silent longest is first */
@@ -56,8 +55,7 @@ static bool answer_lines(Client *client) {
     *end++ = 0;
     g_autoptr(JsonObject) status = NULL;
     SinoError error = {0};
-    bool ok =
-        sino_obey(client->control->job, client->control->kind, client->bytes, &status, &error);
+    bool ok = sino_obey(&client->control->subject, client->bytes, &status, &error);
     if (!reply(client->fd, status, ok ? NULL : error.message))
       return false;
     client->length -= (size_t)(end - client->bytes);
@@ -122,7 +120,7 @@ static bool is_in(const char *path, const char *folder) {
 SinoControl *sino_control_open(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
   SinoControl *control = g_new(SinoControl, 1);
   *control = (SinoControl){
-      .kind = kind, .listener.fd = -1, .made = g_ptr_array_new_with_free_func(g_free)};
+      .subject.kind = kind, .listener.fd = -1, .made = g_ptr_array_new_with_free_func(g_free)};
   const char *out = settings->at[SINO_SET_OUT].text;
   g_autofree char *path = sino_control_path(settings->at[SINO_SET_CONTROL].text, out);
   if ((is_in(path, out) && !make_folder(control, out, error)) ||
@@ -132,7 +130,7 @@ SinoControl *sino_control_open(SinoJobKind kind, const SinoOptions *settings, Si
 }
 
 void sino_control_serve(SinoControl *control, SinoJob *job) {
-  control->job = job;
+  control->subject.job = job;
   control->watch = g_unix_fd_add(control->listener.fd, G_IO_IN, on_connection, control);
 }
 

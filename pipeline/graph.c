@@ -8,6 +8,7 @@
 #define QUEUE "queue max-size-bytes=0 max-size-time=0 max-size-buffers="
 /* For pictures and live volumes, of which only the newest matters. */
 #define NEWEST QUEUE "1 leaky=downstream"
+#define RESULT_SINKS "tee name=found ! sinozmqsink found. ! sinofilesink"
 
 GstPlugin *sino_load_plugin(SinoError *error) {
   g_autoptr(GError) why = NULL;
@@ -42,14 +43,10 @@ static char *describe_search(const SinoOptions *settings, const char *source, co
       source, SINO_QUEUED_BLOCKS, ahead, sinks);
 }
 
-/* A tee serves its branches in order: subscribers wait for no disk, and a program finds its files.
- */
+/* A tee serves in order: subscribers wait for no file, and a program finds its files. */
 static const char *result_sinks(const SinoOptions *settings) {
-  static const char *const sinks[2][2] = {
-      {"sinofilesink", "tee name=found ! sinofilesink found. ! sinoexecsink"},
-      {"tee name=found ! sinozmqsink found. ! sinofilesink",
-       "tee name=found ! sinozmqsink found. ! sinofilesink found. ! sinoexecsink"}};
-  return sinks[settings->at[SINO_SET_PUBLISH].given][settings->at[SINO_SET_ON_DETECTION].given];
+  return settings->at[SINO_SET_ON_DETECTION].given ? RESULT_SINKS " found. ! sinoexecsink"
+                                                   : RESULT_SINKS;
 }
 
 static char *describe_pulsar(const SinoOptions *settings) {
@@ -107,7 +104,7 @@ static char *describe_ct(const SinoOptions *settings) {
         text, " views. ! %s ! sinopreview ! tee name=video video. ! " NEWEST " ! sinofilesink",
         is_live ? NEWEST : QUEUE "1");
   if (publish)
-    g_string_append(text, " video. ! " QUEUE "1 ! sinozmqsink");
+    g_string_append_printf(text, " video. ! %s ! sinozmqsink", is_live ? NEWEST : QUEUE "1");
   if (display)
     g_string_append(text, " video. ! " NEWEST " ! videoconvert ! autovideosink sync=false");
   return g_string_free(text, FALSE);
@@ -119,8 +116,8 @@ static void set_properties(const GValue *item, gpointer data) {
   for (size_t i = 0; i < settings->count && g_str_has_prefix(G_OBJECT_TYPE_NAME(element), "Sino");
        i++) {
     const SinoOptionSpec *spec = &settings->specs[i];
-    if (!settings->at[i].given ||
-        !g_object_class_find_property(G_OBJECT_GET_CLASS(element), spec->name))
+    bool is_set = settings->at[i].given || i == SINO_SET_OUT; /* which asks for the journal */
+    if (!is_set || !g_object_class_find_property(G_OBJECT_GET_CLASS(element), spec->name))
       continue;
     if (spec->type == SINO_OPTION_FLAG)
       g_object_set(element, spec->name, settings->at[i].value != 0, NULL);

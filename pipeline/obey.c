@@ -72,10 +72,9 @@ static bool set(SinoJob *job, SinoJobKind kind, const char *text, SinoError *err
   return true;
 }
 
-static JsonObject *describe(SinoJob *job, SinoJobKind kind) {
-  SinoObservation *observation = sino_job_observation(job);
-  JsonObject *status = observation ? sino_job_summary(job) : json_object_new();
-  g_clear_pointer(&observation, sino_observation_unref);
+static JsonObject *describe(SinoJob *job, SinoJobKind kind, SinoStatusMark *mark) {
+  JsonObject *status = sino_status_new(
+      job, sino_job_is_observing(job) ? SINO_STATE_OBSERVING : SINO_STATE_WAITING, mark);
   SinoOrders now = sino_orders_now(job);
   JsonObject *orders = sino_json_object(status, "orders"), *live = sino_json_object(status, "live");
   json_object_set_boolean_member(orders, "obeyed", now.is_obeyed);
@@ -88,7 +87,9 @@ static JsonObject *describe(SinoJob *job, SinoJobKind kind) {
   return status;
 }
 
-bool sino_obey(SinoJob *job, SinoJobKind kind, char *line, JsonObject **status, SinoError *error) {
+bool sino_obey(SinoSubject *subject, char *line, JsonObject **status, SinoError *error) {
+  SinoJob *job = subject->job;
+  SinoJobKind kind = subject->kind;
   char *order = g_strstrip(line), *rest = order + strcspn(order, " \t");
   if (*rest)
     *rest++ = 0;
@@ -105,6 +106,6 @@ bool sino_obey(SinoJob *job, SinoJobKind kind, char *line, JsonObject **status, 
     return SINO_REFUSE(error, "%s takes nothing after it, but got \"%.80s\".", order, rest);
   if (g_str_equal(order, "stop"))
     return stop(job, error);
-  *status = describe(job, kind);
+  *status = describe(job, kind, &subject->mark);
   return true;
 }

@@ -18,6 +18,7 @@ typedef struct {
   GThreadPool *runners;
   atomic_uint pending; /* running or waiting */
   atomic_bool is_ending;
+  gint64 grace_until_us;
 } State;
 
 static double option(const SinoLink *link, SinoSetting setting) {
@@ -85,18 +86,10 @@ static bool start(SinoLink *link, SinoError *error) {
   state->words = sino_program_find(text, error);
   if (!state->words)
     return SINO_REFUSE(error, "--on-detection %s", error->message);
+  g_autofree char *out = g_canonicalize_filename(link->options->at[SINO_SET_OUT].text, NULL);
+  state->environment = g_environ_setenv(g_get_environ(), "SINOFLOW_OUT", out, TRUE);
   state->runners =
       g_thread_pool_new(serve, link, (int)option(link, SINO_SET_ON_DETECTION_JOBS), TRUE, NULL);
-  return true;
-}
-
-static bool begin(SinoLink *link, SinoError *error) {
-  (void)error;
-  State *state = link->state;
-  g_autofree char *out =
-      g_canonicalize_filename(sino_job_settings(link->job)->at[SINO_SET_OUT].text, NULL);
-  if (!state->environment)
-    state->environment = g_environ_setenv(g_get_environ(), "SINOFLOW_OUT", out, TRUE);
   return true;
 }
 
@@ -127,22 +120,20 @@ static bool render(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCap
   return true;
 }
 
-static bool finish(SinoLink *link, SinoError *error) {
+/* A run may outlast its observation. */
+static bool pass(SinoLink *link, SinoError *error) {
   (void)link, (void)error;
   return true;
 }
 
-/* The sink is flushing if the graph is stopped meanwhile. */
-static void drain(SinoLink *link) {
+static bool lingers(SinoLink *link) {
   State *state = link->state;
-  const GstPad *pad = link->element->sinkpads->data;
-  while (state->pending && !sino_job_is_interrupted(link->job) && !GST_PAD_IS_FLUSHING(pad))
-    g_usleep(MOMENT_US);
-  gint64 limit_us = g_get_monotonic_time() + GRACE_US;
-  while (state->pending) {
-    state->is_ending = g_get_monotonic_time() >= limit_us;
-    g_usleep(MOMENT_US);
-  }
+  if (!state->pending)
+    return false;
+  if (!state->grace_until_us && sino_job_is_interrupted(link->job))
+    state->grace_until_us = g_get_monotonic_time() + GRACE_US;
+  state->is_ending = state->grace_until_us && g_get_monotonic_time() >= state->grace_until_us;
+  return true;
 }
 
 static void stop(SinoLink *link) {
@@ -158,8 +149,8 @@ const SinoSinkType sino_execsink_type = {
     .info = {"sinoexecsink", "Program trigger", "Sink", "Runs a program for each new detection",
              SINO_CAPS_DETECTIONS "; " SINO_CAPS_VOLUME, NULL, SINO_OF_EXEC_SINK, sizeof(State)},
     .start = start,
-    .begin = begin,
+    .begin = pass,
     .render = render,
-    .finish = finish,
-    .drain = drain,
+    .finish = pass,
+    .lingers = lingers,
     .stop = stop};

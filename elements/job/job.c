@@ -11,7 +11,7 @@ struct SinoJob {
   gint64 started_us;
   atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
   atomic_uint_fast64_t totals[SINO_TOTAL_COUNT];
-  atomic_bool is_interrupted;
+  atomic_bool is_interrupted, is_observing;
   _Atomic double live[SINO_SETTING_COUNT], lag_s;
   GMutex lock; /* guards the rest */
   SinoObservation *observation;
@@ -144,6 +144,7 @@ void sino_job_enter(SinoJob *job, SinoObservation *observation) {
   g_clear_pointer(&job->observation, sino_observation_unref);
   job->observation = sino_observation_ref(observation);
   job->totals[SINO_TOTAL_OBSERVATIONS]++;
+  job->is_observing = true;
   json_object_unref(job->measures);
   job->measures = json_object_new();
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
@@ -158,6 +159,14 @@ SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArra
   if (observation)
     sino_job_enter(job, observation);
   return observation;
+}
+
+void sino_job_pause(SinoJob *job) {
+  job->is_observing = false;
+}
+
+bool sino_job_is_observing(SinoJob *job) {
+  return job->is_observing;
 }
 
 SinoDevice *sino_job_device(SinoJob *job) {
@@ -260,7 +269,7 @@ bool sino_job_is_interrupted(SinoJob *job) {
   return job->is_interrupted;
 }
 
-static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object) {
+void sino_job_describe_counts(SinoJob *job, SinoJobKind kind, JsonObject *object) {
   static const char *const names[][SINO_COUNTER_COUNT] = {
       [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
                            NULL, "windows", "detections",
@@ -276,7 +285,7 @@ static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object
       sino_json_count(object, names[kind][counter], sino_job_counted(job, counter));
 }
 
-static void describe_totals(SinoJob *job, JsonObject *object) {
+void sino_job_describe_totals(SinoJob *job, JsonObject *object) {
   static const char *const names[SINO_TOTAL_COUNT] = {
       "observations",    "warnings",           "writes_failed",   "programs_succeeded",
       "programs_failed", "programs_timed_out", "programs_skipped"};
@@ -317,8 +326,8 @@ JsonObject *sino_job_summary(SinoJob *job) {
 
   sino_stream_describe(stream, sino_json_object(summary, "input"));
   sino_plan_describe(&observation->plan, stream, sino_json_object(summary, "settings"));
-  describe_counters(job, stream->kind, sino_json_object(summary, "counts"));
-  describe_totals(job, sino_json_object(summary, "totals"));
+  sino_job_describe_counts(job, stream->kind, sino_json_object(summary, "counts"));
+  sino_job_describe_totals(job, sino_json_object(summary, "totals"));
   describe_device(job, sino_json_object(summary, "device"));
   JsonObject *seconds = sino_json_object(summary, "seconds");
   sino_json_number(seconds, "total", 1e-6 * (double)(g_get_monotonic_time() - job->started_us));

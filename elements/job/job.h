@@ -82,15 +82,21 @@ void sino_job_enter(SinoJob *job, SinoObservation *observation);
 SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,
                                 SinoError *error);
 
-/* Both are NULL until then. The caller owns the observation's reference. */
+/* A live source says when its observation's data have ended, and it waits for the next. */
+void sino_job_pause(SinoJob *job);
+bool sino_job_is_observing(SinoJob *job);
+
+/* Both are NULL until the job has begun. The caller owns the observation's reference. */
 SinoDevice *sino_job_device(SinoJob *job);
 SinoObservation *sino_job_observation(SinoJob *job);
 
 /* Counters are of the current observation, except for downloads, which are of the whole job. */
 void sino_job_add(SinoJob *job, SinoCounter counter, int64_t change);
 uint64_t sino_job_counted(SinoJob *job, SinoCounter counter);
+void sino_job_describe_counts(SinoJob *job, SinoJobKind kind, JsonObject *object);
 /* Returns the new total. */
 uint64_t sino_job_add_total(SinoJob *job, SinoTotal total, uint64_t more);
+void sino_job_describe_totals(SinoJob *job, JsonObject *object);
 /* How long the newest message of a live stream waited before it was read. */
 void sino_job_set_lag(SinoJob *job, double seconds);
 double sino_job_lag(SinoJob *job);

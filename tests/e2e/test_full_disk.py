@@ -82,7 +82,7 @@ def test_a_stream_triggers_with_no_disk_from_the_start(options, subscriber):
     assert said.count("results are not saved") == 1
     assert "some results were not saved" in said.splitlines()[-1]
     (found,) = [body for topic, body, _ in subscriber.until_end() if topic == "detection"]
-    assert found["id"] == json.loads(Path("got").read_text())["id"]
+    assert (found["id"], found["seq"]) == (json.loads(Path("got").read_text())["id"], None)
     assert "summary.json" not in whole_results("left")
 
 

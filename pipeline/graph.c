@@ -8,6 +8,7 @@
 #define QUEUE "queue max-size-bytes=0 max-size-time=0 max-size-buffers="
 /* For pictures and live volumes, of which only the newest matters. */
 #define NEWEST QUEUE "1 leaky=downstream"
+#define RESULT_SINKS "tee name=found ! sinozmqsink found. ! sinofilesink"
 
 GstPlugin *sino_load_plugin(SinoError *error) {
   g_autoptr(GError) why = NULL;
@@ -42,9 +43,10 @@ static char *describe_search(const SinoOptions *settings, const char *source, co
       source, SINO_QUEUED_BLOCKS, ahead, sinks);
 }
 
+/* A tee serves in order: subscribers wait for no file, and a program finds its files. */
 static const char *result_sinks(const SinoOptions *settings) {
-  return settings->at[SINO_SET_PUBLISH].given ? "tee name=found ! sinozmqsink found. ! sinofilesink"
-                                              : "sinofilesink";
+  return settings->at[SINO_SET_ON_DETECTION].given ? RESULT_SINKS " found. ! sinoexecsink"
+                                                   : RESULT_SINKS;
 }
 
 static char *describe_pulsar(const SinoOptions *settings) {
@@ -80,14 +82,16 @@ static bool check_camera(const SinoOptions *settings, SinoError *error) {
 static char *describe_ct_source(const SinoOptions *settings) {
   g_autofree char *camera = describe_camera(settings);
   return camera ? g_strdup_printf("bin.( name=" SINO_CAMERA_BIN " %s ) source.", camera)
-                : g_strdup("sinoctsrc name=source");
+                : g_strconcat(sino_input_is_network(settings) ? "sinoctnetsrc" : "sinoctsrc",
+                              " name=source", NULL);
 }
 
 static char *describe_ct(const SinoOptions *settings) {
   bool publish = settings->at[SINO_SET_PUBLISH].given,
        display = settings->at[SINO_SET_DISPLAY].value != 0;
   g_autofree char *source = describe_ct_source(settings), *camera = describe_camera(settings);
-  bool is_live = camera || settings->at[SINO_SET_FOLLOW].value != 0;
+  bool is_live =
+      camera || sino_input_is_network(settings) || settings->at[SINO_SET_FOLLOW].value != 0;
   bool skips_volumes = is_live && !settings->at[SINO_SET_SAVE_EVERY].given;
   GString *text = g_string_new(NULL);
   g_string_printf(text,
@@ -95,12 +99,12 @@ static char *describe_ct(const SinoOptions *settings) {
                   "views. ! %s ! sinoreconstruct ! sinodetect ! %s",
                   source, SINO_QUEUED_BLOCKS, skips_volumes ? NEWEST : QUEUE "1",
                   result_sinks(settings));
-  if (camera || sino_ct_previews(settings))
+  if (is_live || sino_ct_previews(settings))
     g_string_append_printf(
         text, " views. ! %s ! sinopreview ! tee name=video video. ! " NEWEST " ! sinofilesink",
         is_live ? NEWEST : QUEUE "1");
   if (publish)
-    g_string_append(text, " video. ! " QUEUE "1 ! sinozmqsink");
+    g_string_append_printf(text, " video. ! %s ! sinozmqsink", is_live ? NEWEST : QUEUE "1");
   if (display)
     g_string_append(text, " video. ! " NEWEST " ! videoconvert ! autovideosink sync=false");
   return g_string_free(text, FALSE);
@@ -112,8 +116,8 @@ static void set_properties(const GValue *item, gpointer data) {
   for (size_t i = 0; i < settings->count && g_str_has_prefix(G_OBJECT_TYPE_NAME(element), "Sino");
        i++) {
     const SinoOptionSpec *spec = &settings->specs[i];
-    if (!settings->at[i].given ||
-        !g_object_class_find_property(G_OBJECT_GET_CLASS(element), spec->name))
+    bool is_set = settings->at[i].given || i == SINO_SET_OUT; /* which asks for the journal */
+    if (!is_set || !g_object_class_find_property(G_OBJECT_GET_CLASS(element), spec->name))
       continue;
     if (spec->type == SINO_OPTION_FLAG)
       g_object_set(element, spec->name, settings->at[i].value != 0, NULL);

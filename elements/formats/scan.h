@@ -4,9 +4,6 @@
 #include "formats/contents.h"
 #include "job/plan.h"
 
-/* An input that starts with this is a GStreamer pipeline. */
-#define SINO_CAMERA_PREFIX "gst:"
-
 typedef struct SinoCtReader SinoCtReader;
 
 /* Opens the input setting. A scan with no angles or flats opens, and its description says so. */
@@ -44,7 +41,7 @@ bool sino_ct_read(SinoCtReader *reader, void *pixels, size_t capacity, SinoFrame
                   GPtrArray *warnings, SinoError *error);
 
 typedef struct {
-  size_t read, lost;
+  int64_t read, lost; /* a view that was only late takes one from the lost */
 } SinoCtTally;
 
 /* The views since the last call. Each counts once, however many passes meet it. */

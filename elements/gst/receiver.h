@@ -19,6 +19,7 @@ typedef struct {
   uint64_t shed, malformed; /* that are not yet in the job's counters */
   unsigned complaints;
   const SinoObservation *complained_in; /* only compared */
+  bool hears_when_stopped;              /* its owner obeys a stop itself */
 } SinoReceiver;
 
 /* Opens the input setting, which is SCHEME://HOST:PORT. `weigh` is as in net/intake.h. */

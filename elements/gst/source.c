@@ -69,12 +69,13 @@ static bool begin_first(Source *self, const SinoStream *stream, GPtrArray *warni
       ("backend %s, on %s: %s", sino_backend_name(device->backend), device->name, device->reason),
       (NULL));
   sino_link_warn(link, warnings);
+  announce(self, sino_event_new_entered());
   self->started_us = g_get_monotonic_time();
   return true;
 }
 
 static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
-  sino_link_start_job(self->link, GST_BASE_SRC_PAD(self));
+  sino_link_start_job(self->link, GST_BASE_SRC_PAD(self), false);
   const SinoStream *stream = self->type->open(self->link, self->cancel, warnings, error);
   return stream && begin_first(self, stream, warnings, error);
 }
@@ -84,7 +85,7 @@ static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
 static bool begin_next(Source *self, const SinoStream *stream, GPtrArray *warnings,
                        SinoError *error) {
   SinoLink *link = self->link;
-  GstPad *pad = GST_BASE_SRC_PAD(self);
+
   SinoObservation *observation = sino_job_plan(link->job, stream, warnings, error);
   if (!observation)
     return false;
@@ -98,8 +99,7 @@ static bool begin_next(Source *self, const SinoStream *stream, GPtrArray *warnin
   sino_allocator_trim(link->allocator);
   sino_job_enter(link->job, observation);
   sino_link_warn(link, warnings);
-  gst_pad_push_event(pad, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
-                                               gst_structure_new_empty("sinoflow.entered")));
+  announce(self, sino_event_new_entered());
   self->started_us = g_get_monotonic_time();
   return true;
 }
@@ -213,7 +213,7 @@ static bool await_observation(Source *self, GPtrArray *warnings, SinoError *erro
 static bool read_live(Source *self, GstBuffer **buffer, GPtrArray *warnings, SinoError *error) {
   SinoLink *link = self->link;
   if (!link->job) {
-    sino_link_start_job(link, GST_BASE_SRC_PAD(self));
+    sino_link_start_job(link, GST_BASE_SRC_PAD(self), true);
     self->observations = 0;
     self->is_between = true;
     if (!self->type->listen(link, self->cancel, error))
@@ -229,8 +229,10 @@ static bool read_live(Source *self, GstBuffer **buffer, GPtrArray *warnings, Sin
     if (!read_block(self, buffer, warnings, error))
       return false;
     self->is_between = !*buffer;
-    if (self->is_between)
+    if (self->is_between) {
+      sino_job_pause(link->job);
       announce(self, sino_event_new_pause());
+    }
   }
   return true;
 }

@@ -10,7 +10,8 @@ struct SinoJob {
   SinoDevice *device;
   gint64 started_us;
   atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
-  atomic_bool is_interrupted;
+  atomic_uint_fast64_t totals[SINO_TOTAL_COUNT];
+  atomic_bool is_interrupted, is_observing;
   _Atomic double live[SINO_SETTING_COUNT], lag_s;
   GMutex lock; /* guards the rest */
   SinoObservation *observation;
@@ -142,6 +143,8 @@ void sino_job_enter(SinoJob *job, SinoObservation *observation) {
   g_mutex_lock(&job->lock);
   g_clear_pointer(&job->observation, sino_observation_unref);
   job->observation = sino_observation_ref(observation);
+  job->totals[SINO_TOTAL_OBSERVATIONS]++;
+  job->is_observing = true;
   json_object_unref(job->measures);
   job->measures = json_object_new();
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
@@ -156,6 +159,14 @@ SinoObservation *sino_job_begin(SinoJob *job, const SinoStream *stream, GPtrArra
   if (observation)
     sino_job_enter(job, observation);
   return observation;
+}
+
+void sino_job_pause(SinoJob *job) {
+  job->is_observing = false;
+}
+
+bool sino_job_is_observing(SinoJob *job) {
+  return job->is_observing;
 }
 
 SinoDevice *sino_job_device(SinoJob *job) {
@@ -177,6 +188,10 @@ uint64_t sino_job_counted(SinoJob *job, SinoCounter counter) {
   return (uint64_t)job->counters[counter];
 }
 
+uint64_t sino_job_add_total(SinoJob *job, SinoTotal total, uint64_t more) {
+  return job->totals[total] += more;
+}
+
 void sino_job_add_time(SinoJob *job, const char *element, double seconds) {
   g_mutex_lock(&job->lock);
   seconds += json_object_get_double_member_with_default(job->seconds, element, 0);
@@ -186,8 +201,10 @@ void sino_job_add_time(SinoJob *job, const char *element, double seconds) {
 
 void sino_job_add_warning(SinoJob *job, const char *warning) {
   g_mutex_lock(&job->lock);
-  if (job->warnings->len < MAX_WARNINGS)
-    g_ptr_array_add(job->warnings, sino_printable(warning));
+  if (job->warnings->len == MAX_WARNINGS)
+    g_ptr_array_remove_index(job->warnings, MAX_WARNINGS / 2);
+  g_ptr_array_add(job->warnings, sino_printable(warning));
+  job->totals[SINO_TOTAL_WARNINGS]++;
   g_mutex_unlock(&job->lock);
 }
 
@@ -235,9 +252,13 @@ double sino_job_lag(SinoJob *job) {
   return job->lag_s;
 }
 
-bool sino_job_has_failed(SinoJob *job) {
+SinoError sino_job_failure(SinoJob *job) {
   g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&job->lock);
-  return job->failure.status != SINO_OK;
+  return job->failure;
+}
+
+bool sino_job_has_failed(SinoJob *job) {
+  return sino_job_failure(job).status != SINO_OK;
 }
 
 void sino_job_interrupt(SinoJob *job) {
@@ -248,7 +269,7 @@ bool sino_job_is_interrupted(SinoJob *job) {
   return job->is_interrupted;
 }
 
-static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object) {
+void sino_job_describe_counts(SinoJob *job, SinoJobKind kind, JsonObject *object) {
   static const char *const names[][SINO_COUNTER_COUNT] = {
       [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
                            NULL, "windows", "detections",
@@ -262,6 +283,14 @@ static void describe_counters(SinoJob *job, SinoJobKind kind, JsonObject *object
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
     if (names[kind][counter])
       sino_json_count(object, names[kind][counter], sino_job_counted(job, counter));
+}
+
+void sino_job_describe_totals(SinoJob *job, JsonObject *object) {
+  static const char *const names[SINO_TOTAL_COUNT] = {
+      "observations",    "warnings",           "writes_failed",   "programs_succeeded",
+      "programs_failed", "programs_timed_out", "programs_skipped"};
+  for (SinoTotal total = 0; total < SINO_TOTAL_COUNT; total++)
+    sino_json_count(object, names[total], job->totals[total]);
 }
 
 static void describe_device(SinoJob *job, JsonObject *object) {
@@ -297,7 +326,8 @@ JsonObject *sino_job_summary(SinoJob *job) {
 
   sino_stream_describe(stream, sino_json_object(summary, "input"));
   sino_plan_describe(&observation->plan, stream, sino_json_object(summary, "settings"));
-  describe_counters(job, stream->kind, sino_json_object(summary, "counts"));
+  sino_job_describe_counts(job, stream->kind, sino_json_object(summary, "counts"));
+  sino_job_describe_totals(job, sino_json_object(summary, "totals"));
   describe_device(job, sino_json_object(summary, "device"));
   JsonObject *seconds = sino_json_object(summary, "seconds");
   sino_json_number(seconds, "total", 1e-6 * (double)(g_get_monotonic_time() - job->started_us));

@@ -1,4 +1,5 @@
 #include "job/json.h"
+#include "job/json_syntax.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -93,7 +94,8 @@ char *sino_json_print(JsonObject *object, gboolean pretty) {
 
 JsonObject *sino_json_parse(const char *text, size_t length) {
   g_autoptr(JsonParser) parser = json_parser_new();
-  if (!length || !json_parser_load_from_data(parser, text, (gssize)length, NULL))
+  if (!length || !sino_json_is_well_formed(text, length) ||
+      !json_parser_load_from_data(parser, text, (gssize)length, NULL))
     return NULL;
   JsonNode *root = json_parser_get_root(parser);
   return root && JSON_NODE_HOLDS_OBJECT(root) ? json_node_dup_object(root) : NULL;
@@ -110,6 +112,12 @@ int sino_detection_compare(JsonObject *a, JsonObject *b) {
   double left = json_object_get_double_member_with_default(a, "sigma", 0),
          right = json_object_get_double_member_with_default(b, "sigma", 0);
   return (left < right) - (left > right);
+}
+
+const char *sino_json_get_text(JsonObject *object, const char *name) {
+  JsonNode *node = json_object_get_member(object, name);
+  const char *text = node && JSON_NODE_HOLDS_VALUE(node) ? json_node_get_string(node) : NULL;
+  return text ? text : "";
 }
 
 double sino_json_get_number(JsonObject *object, const char *name) {

@@ -10,6 +10,7 @@ typedef struct {
   GBytes *series;  /* its dedispersed window as SIGPROC, or NULL */
 } SinoReport;
 
+SinoReport *sino_report_copy(const SinoReport *report);
 void sino_report_free(gpointer data);
 
 /* An empty array, which frees the reports that are put in it. */

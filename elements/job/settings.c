@@ -14,12 +14,26 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                         "The file to read, or a stream's address. Radio files may be several, "
                         "divided by commas, or - for "
                         "standard input"},
-    [SINO_SET_OUT] = {"out", SINO_OF_FILE_SINK, SINO_OPTION_TEXT, "DIR", "sinoflow-results", 0, 0,
+    [SINO_SET_OUT] = {"out", SINO_OF_SINKS, SINO_OPTION_TEXT, "DIR", SINO_DEFAULT_OUT, 0, 0,
                       "The folder for results. Earlier ones in it move to DIR/earlier"},
     [SINO_SET_OVERWRITE] = {"overwrite", SINO_OF_FILE_SINK, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                             "Delete the earlier results instead"},
     [SINO_SET_PUBLISH] = {"publish", SINO_OF_ZMQ_SINK, SINO_OPTION_TEXT, "ENDPOINT", NULL, 0, 0,
                           "Publish on this ZeroMQ address, such as tcp://127.0.0.1:5556"},
+    [SINO_SET_REPLAY] = {"replay", SINO_OF_ZMQ_SINK, SINO_OPTION_TEXT, "ENDPOINT", NULL, 0, 0,
+                         "Serve the journal to archivers here (default: the port after publish's)"},
+    [SINO_SET_LINGER] = {"linger", SINO_OF_ZMQ_SINK, SINO_OPTION_DURATION, "DURATION", "0", 0, 1e8,
+                         "At the end, wait up to this long for archivers to pull everything"},
+    [SINO_SET_RETAIN] = {"retain", SINO_OF_ZMQ_SINK, SINO_OPTION_DURATION, "DURATION", "30d", 1e-3,
+                         1e10, "How long the journal keeps a record"},
+    [SINO_SET_JOURNAL_SIZE] = {"journal-size", SINO_OF_ZMQ_SINK, SINO_OPTION_BYTES, "SIZE", "1G",
+                               0x1p16, 0x1p44, "Beyond this, the journal's oldest records expire"},
+    [SINO_SET_KEY] = {"key", SINO_OF_ZMQ_SINK, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+                      "Encrypt both sockets with this secret key, from keygen"},
+    [SINO_SET_ALLOW] = {"allow", SINO_OF_ZMQ_SINK, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+                        "The public keys of the clients to admit"},
+    [SINO_SET_INSECURE] = {"insecure", SINO_OF_ZMQ_SINK | SINO_OF_NET, SINO_OPTION_FLAG, NULL,
+                           "false", 0, 0, "Let other machines connect without keys"},
     [SINO_SET_BACKEND] = {"backend", ANY_SOURCE, SINO_OPTION_CHOICE, "auto|cuda|cpu", "auto", 0, 0,
                           "Where the kernels run"},
     [SINO_SET_MEMORY] = {"memory", ANY_SOURCE, SINO_OPTION_BYTES, "SIZE", NULL, 0x1p20, 0x1p50,
@@ -29,6 +43,20 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
 
     [SINO_SET_PLAN] = {"plan", SINO_OF_JOB_COMMANDS, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                        "Print the plan, its cost and its memory, and stop"},
+    [SINO_SET_CONTROL] =
+        {"control", SINO_OF_JOB_COMMANDS, SINO_OPTION_TEXT, "PATH", NULL, 0, 0,
+         "The socket for `sinoflow control` (default for a live input: OUT/control.sock)"},
+    [SINO_SET_ON_DETECTION] =
+        {"on-detection", SINO_OF_EXEC_SINK, SINO_OPTION_TEXT, "PROGRAM", NULL, 0, 0,
+         "Run this for each new detection, with its JSON on standard input and no shell"},
+    [SINO_SET_ON_DETECTION_TIMEOUT] = {"on-detection-timeout", SINO_OF_EXEC_SINK,
+                                       SINO_OPTION_DURATION, "DURATION", "30s", 1e-3, 1e7,
+                                       "End a run of that program after this long"},
+    [SINO_SET_ON_DETECTION_JOBS] = {"on-detection-jobs", SINO_OF_EXEC_SINK, SINO_OPTION_INTEGER,
+                                    "N", "4", 1, 256, "The most runs of it at once"},
+    [SINO_SET_ON_DETECTION_QUEUE] =
+        {"on-detection-queue", SINO_OF_EXEC_SINK, SINO_OPTION_INTEGER, "N", "1000", 0, 1e6,
+         "The most detections that wait for a run. More are skipped, and counted"},
 
     [SINO_SET_SOCKET] =
         {"socket", SINO_OF_NET, SINO_OPTION_CHOICE, "pull|sub", "pull", 0, 0,
@@ -177,6 +205,9 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                            "Their image keys: 0 for a view, 1 for a flat and 2 for a dark"},
     [SINO_SET_ANGLE_PATH] = {"angle-path", CT_FILE, SINO_OPTION_TEXT, "DATASET", NULL, 0, 0,
                              "Their angles"},
+    [SINO_SET_ANGLE_ATTRIBUTE] =
+        {"angle-attribute", SINO_OF_CT_NET, SINO_OPTION_TEXT, "NAME", NULL, 0, 0,
+         "The attribute of an ADZMQ frame that holds its angle in degrees"},
 
     [SINO_SET_BIN] = {"bin", SINO_OF_CORRECT, SINO_OPTION_INTEGER, "N", "1", 1, 64,
                       "Average N by N pixels into one"},
@@ -289,4 +320,10 @@ unsigned sino_job_owners(SinoJobKind kind) {
 bool sino_input_is_network(const SinoOptions *settings) {
   const char *input = settings->at[SINO_SET_INPUT].text;
   return input && g_str_has_prefix(input + strspn(input, "abcdefghijklmnopqrstuvwxyz"), "://");
+}
+
+bool sino_input_is_live(const SinoOptions *settings) {
+  const char *input = settings->at[SINO_SET_INPUT].text;
+  return sino_input_is_network(settings) || settings->at[SINO_SET_FOLLOW].value != 0 ||
+         (input && (g_str_equal(input, "-") || g_str_has_prefix(input, SINO_CAMERA_PREFIX)));
 }

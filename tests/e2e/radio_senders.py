@@ -4,18 +4,11 @@ import contextlib
 import json
 import socket
 import struct
-import time
 from pathlib import Path
 
 import zmq
 from running import PATIENCE_S, free_endpoint
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.001)
+from services import until
 
 
 def pieces(samples, each, origin=0):
@@ -42,7 +35,7 @@ class Udp:
 
     def send_raw(self, datagram):
         if self.sent % self.BURST == 0:
-            wait_until(self.is_ready)
+            until(self.is_ready)
         self.sent += 1
         with socket.socket(type=socket.SOCK_DGRAM) as sender:
             sender.sendto(datagram, ("127.0.0.1", self.port))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import zmq
-from radio_senders import Udp, native_sender, pieces, wait_until
+from radio_senders import Udp, native_sender, pieces
 from recordings import MJD, Pulsar, filterbank, series
 from running import (
     PATIENCE_S,
@@ -23,6 +23,7 @@ from running import (
     started,
     summary,
 )
+from services import serving, until
 from test_pulsar import A1_LTS, F0_HZ, NARROW, PB_S, is_narrow_case
 
 TSAMP_S, SAMPLES = 0.001, 32768
@@ -89,9 +90,8 @@ def test_the_narrow_case_survives_loss_and_reordering(backend):
     noise = series(Pulsar(F0_HZ, PB_S, A1_LTS, 1000), 20, samples, PB_S / samples)
     sent, wanted = mistreat(pieces((128 + 16 * noise).round().clip(0, 255).astype("u1"), 1024))
     header = f"--nchans 1 --nbits 8 --tsamp {PB_S / samples} --time-frame barycentric"
-    with search(
-        udp, f"{header} {NARROW} {PATIENT} --window {PB_S} --hop {PB_S} --backend {backend}"
-    ):
+    bounds = f"{NARROW} --harmonics 2 --window {PB_S} --hop {PB_S}"
+    with search(udp, f"{header} {bounds} {PATIENT} --backend {backend}"):
         udp.send(sent)
         udp.end(samples)
     (found,) = detections()
@@ -199,6 +199,22 @@ def test_a_later_observation_that_cannot_be_searched_is_passed_over(native):
     assert Path("log").read_text().count("passed over") == 1
 
 
+def test_an_operator_stops_an_observation_and_starts_one_under_a_name(native):
+    line = f"pulsar {native.address} {WINDOW} {ISOLATED} --observations 2 --out out"
+    with serving(line) as job:
+        native.send(pieces(pulsar_at(31), 1000), **SERIES, target="A")
+        job.until(lambda: job.status()["counts"].get("windows"))
+        job.order("stop")
+        job.until(Path("out/summary.json").exists)
+        job.order("start field 2")
+        native.send(pieces(pulsar_at(47), 1000, SAMPLES), **SERIES, target="A")
+        native.end()
+        job.end()
+    assert found_in_each() == [[31], [47]]
+    assert [each["input"]["target"] for each in summary()["observations"]] == ["A", "field 2"]
+    assert started_s() == pytest.approx([0, 32.768], abs=1e-5)
+
+
 def test_overload_sheds_the_oldest_and_counts_them(native):
     """The search cannot begin until its --zap file is written, and by then all has been sent."""
     os.mkfifo("birds.zap")
@@ -239,7 +255,7 @@ def test_a_hop_triggers_with_nothing_after_it_and_a_signal_ends_the_wait(subscri
 def test_a_signal_before_any_data_leaves_nothing():
     udp = Udp()
     with search(udp, f"{options(SERIES)} {WINDOW}") as process:
-        wait_until(udp.is_ready)
+        until(udp.is_ready)
         process.terminate()
     assert not Path("out").exists()
 
@@ -275,7 +291,7 @@ def test_the_simulator_feeds_a_search_with_the_options_that_it_prints(scheme):
     with started(simulate, stdout=subprocess.PIPE) as rehearsal:
         truth = json.loads(rehearsal.stdout.readline())
     with search(udp, f"{' '.join(truth['options'])} {ISOLATED}"):
-        wait_until(lambda: scheme == "sino" or udp.is_ready())
+        until(lambda: scheme == "sino" or udp.is_ready())
         sinoflow(simulate)
     (found,) = detections()
     assert found["f0_hz"] == pytest.approx(truth["f0_hz"], abs=0.01)
@@ -315,7 +331,7 @@ def test_a_stream_ten_times_longer_needs_no_more_memory(backend, native):
         with search(native, line, observations=2) as process:
             native.send(((4000 * i, noise[i % 37]) for i in range(8 * windows)), **SERIES)
             native.end()
-            wait_until(Path("out/summary.json").exists)
+            until(Path("out/summary.json").exists)
             status = Path(f"/proc/{process.pid}/status").read_text()
             process.terminate()
         peaks.append((summary()["device"]["peak_bytes"], int(status.split("VmHWM:")[1].split()[0])))

@@ -48,8 +48,8 @@ def main():
         with started(line, *sys.argv[1:]):
             full = list(delays(native, subscriber))[FILLING:]
     print(
-        f"last sample to trigger: median {statistics.median(full):.3f} s, longest {max(full):.3f} s, "
-        f"which is {max(full) / HOP_S:.2%} of a hop of {HOP_S} s"
+        f"last sample to trigger: median {statistics.median(full):.3f} s, "
+        f"longest {max(full):.3f} s, which is {max(full) / HOP_S:.2%} of a hop of {HOP_S} s"
     )
 
 

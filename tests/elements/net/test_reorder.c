@@ -73,7 +73,7 @@ static uint64_t offer_mishap(Stream *stream, uint64_t at, SinoReorderCounts *wan
     wanted->duplicated++;
     return at + many * EACH;
   case 4:
-    offer(stream, at + (DEPTH + 1) * EACH + ((uint64_t)1 << draw_count(0, 61)), EACH, 2);
+    offer(stream, at + (uint64_t)(DEPTH + 1) * EACH + ((uint64_t)1 << draw_count(0, 61)), EACH, 2);
     wanted->malformed++;
     return at;
   default:

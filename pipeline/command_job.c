@@ -7,6 +7,9 @@
 #include "runner.h"
 
 static bool run_job(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
+  if (kind == SINO_JOB_CT && settings->at[SINO_SET_ON_DETECTION].given &&
+      !settings->at[SINO_SET_DETECT].given)
+    return SINO_REFUSE(error, "--on-detection has nothing to act on. Give --detect too.");
   if (settings->at[SINO_SET_PLAN].value != 0)
     return sino_print_plans(kind, settings, error);
   SinoRun run = {.kind = kind, .settings = settings};
@@ -31,7 +34,8 @@ bool sino_command_pulsar(char **argv, SinoError *error) {
       argv, SINO_JOB_PULSAR,
       "Searches SIGPROC, PSRFITS, PSRDADA or PRESTO data for isolated and binary pulsars.\n"
       "Files that continue one pointing are joined, and others are searched one by one.\n"
-      "INPUT may be - for standard input. Durations take s, m, h or d.",
+      "INPUT may be - for standard input, sino://HOST:PORT or udp://ADDRESS:PORT.\n"
+      "Durations take s, m, h or d.",
       error);
 }
 

@@ -1,4 +1,5 @@
 #include "gst/receiver.h"
+#include "net/socket.h"
 
 enum { MOMENT_MS = 50, NAMED_COMPLAINTS = 3 };
 
@@ -11,6 +12,13 @@ bool sino_receiver_open(SinoReceiver *receiver, SinoLink *link, GCancellable *ca
   if (is_udp && at[SINO_SET_FORWARD].given)
     return SINO_REFUSE(error, "--forward passes on ZeroMQ messages, and %s gives datagrams.",
                        input);
+  if (at[SINO_SET_FORWARD].given && !sino_endpoint_check(at[SINO_SET_FORWARD].text, error))
+    return false;
+  if (at[SINO_SET_FORWARD].given && !sino_endpoint_is_local(at[SINO_SET_FORWARD].text) &&
+      at[SINO_SET_INSECURE].value == 0)
+    return SINO_REFUSE(error,
+                       "--forward %s is open to other machines, and has no keys. Give --insecure.",
+                       at[SINO_SET_FORWARD].text);
   SinoIntakeSettings settings = {.kind = is_udp                           ? SINO_INTAKE_UDP
                                          : at[SINO_SET_SOCKET].value != 0 ? SINO_INTAKE_SUB
                                                                           : SINO_INTAKE_PULL,
@@ -22,7 +30,6 @@ bool sino_receiver_open(SinoReceiver *receiver, SinoLink *link, GCancellable *ca
                                  .weigh = weigh,
                                  .user = user};
   *receiver = (SinoReceiver){link, cancel, sino_intake_open(&settings, error)};
-  sino_orders_obey(link->job);
   return receiver->intake != NULL;
 }
 
@@ -37,6 +44,8 @@ static GPtrArray *take(SinoReceiver *receiver, int timeout_ms) {
   SinoArrival arrival = sino_intake_take(receiver->intake, timeout_ms);
   receiver->shed += arrival.shed;
   sino_job_set_lag(receiver->link->job, arrival.waited_s);
+  if (arrival.parts)
+    receiver->arrived_us = g_get_monotonic_time() - (gint64)(1e6 * arrival.waited_s);
   return arrival.parts;
 }
 
@@ -52,8 +61,9 @@ GPtrArray *sino_receiver_await(SinoReceiver *receiver) {
 
 static void count(SinoReceiver *receiver) {
   SinoJob *job = receiver->link->job;
-  if (!sino_job_counted(job, SINO_COUNTED_READ) && !receiver->malformed)
+  if (receiver->complained_in != receiver->link->observation)
     receiver->complaints = 0;
+  receiver->complained_in = receiver->link->observation;
   if (receiver->shed && !sino_job_counted(job, SINO_COUNTED_SHED))
     sino_link_warnf(receiver->link,
                     "the stream comes faster than it is processed, so the oldest data "

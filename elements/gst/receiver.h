@@ -15,9 +15,11 @@ typedef struct {
   SinoIntake *intake;
   SinoOrders orders; /* as they were when the observation began */
   GPtrArray *returned;
+  gint64 arrived_us;        /* of the last message that was taken, by the monotonic clock */
   uint64_t shed, malformed; /* that are not yet in the job's counters */
   unsigned complaints;
-  bool hears_when_stopped; /* its owner obeys a stop itself */
+  const SinoObservation *complained_in; /* only compared */
+  bool hears_when_stopped;              /* its owner obeys a stop itself */
 } SinoReceiver;
 
 /* Opens the input setting, which is SCHEME://HOST:PORT. `weigh` is as in net/intake.h. */

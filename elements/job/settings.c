@@ -14,12 +14,26 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                         "The file to read, or a stream's address. Radio files may be several, "
                         "divided by commas, or - for "
                         "standard input"},
-    [SINO_SET_OUT] = {"out", SINO_OF_FILE_SINK, SINO_OPTION_TEXT, "DIR", "sinoflow-results", 0, 0,
+    [SINO_SET_OUT] = {"out", SINO_OF_SINKS, SINO_OPTION_TEXT, "DIR", SINO_DEFAULT_OUT, 0, 0,
                       "The folder for results. Earlier ones in it move to DIR/earlier"},
     [SINO_SET_OVERWRITE] = {"overwrite", SINO_OF_FILE_SINK, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                             "Delete the earlier results instead"},
     [SINO_SET_PUBLISH] = {"publish", SINO_OF_ZMQ_SINK, SINO_OPTION_TEXT, "ENDPOINT", NULL, 0, 0,
                           "Publish on this ZeroMQ address, such as tcp://127.0.0.1:5556"},
+    [SINO_SET_REPLAY] = {"replay", SINO_OF_ZMQ_SINK, SINO_OPTION_TEXT, "ENDPOINT", NULL, 0, 0,
+                         "Serve the journal to archivers here (default: the port after publish's)"},
+    [SINO_SET_LINGER] = {"linger", SINO_OF_ZMQ_SINK, SINO_OPTION_DURATION, "DURATION", "0", 0, 1e8,
+                         "At the end, wait up to this long for archivers to pull everything"},
+    [SINO_SET_RETAIN] = {"retain", SINO_OF_ZMQ_SINK, SINO_OPTION_DURATION, "DURATION", "30d", 1e-3,
+                         1e10, "How long the journal keeps a record"},
+    [SINO_SET_JOURNAL_SIZE] = {"journal-size", SINO_OF_ZMQ_SINK, SINO_OPTION_BYTES, "SIZE", "1G",
+                               0x1p16, 0x1p44, "Beyond this, the journal's oldest records expire"},
+    [SINO_SET_KEY] = {"key", SINO_OF_ZMQ_SINK, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+                      "Encrypt both sockets with this secret key, from keygen"},
+    [SINO_SET_ALLOW] = {"allow", SINO_OF_ZMQ_SINK, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
+                        "The public keys of the clients to admit"},
+    [SINO_SET_INSECURE] = {"insecure", SINO_OF_ZMQ_SINK | SINO_OF_NET, SINO_OPTION_FLAG, NULL,
+                           "false", 0, 0, "Let other machines connect without keys"},
     [SINO_SET_BACKEND] = {"backend", ANY_SOURCE, SINO_OPTION_CHOICE, "auto|cuda|cpu", "auto", 0, 0,
                           "Where the kernels run"},
     [SINO_SET_MEMORY] = {"memory", ANY_SOURCE, SINO_OPTION_BYTES, "SIZE", NULL, 0x1p20, 0x1p50,
@@ -29,6 +43,20 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
 
     [SINO_SET_PLAN] = {"plan", SINO_OF_JOB_COMMANDS, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                        "Print the plan, its cost and its memory, and stop"},
+    [SINO_SET_CONTROL] =
+        {"control", SINO_OF_JOB_COMMANDS, SINO_OPTION_TEXT, "PATH", NULL, 0, 0,
+         "The socket for `sinoflow control` (default for a live input: OUT/control.sock)"},
+    [SINO_SET_ON_DETECTION] =
+        {"on-detection", SINO_OF_EXEC_SINK, SINO_OPTION_TEXT, "PROGRAM", NULL, 0, 0,
+         "Run this for each new detection, with its JSON on standard input and no shell"},
+    [SINO_SET_ON_DETECTION_TIMEOUT] = {"on-detection-timeout", SINO_OF_EXEC_SINK,
+                                       SINO_OPTION_DURATION, "DURATION", "30s", 1e-3, 1e7,
+                                       "End a run of that program after this long"},
+    [SINO_SET_ON_DETECTION_JOBS] = {"on-detection-jobs", SINO_OF_EXEC_SINK, SINO_OPTION_INTEGER,
+                                    "N", "4", 1, 256, "The most runs of it at once"},
+    [SINO_SET_ON_DETECTION_QUEUE] =
+        {"on-detection-queue", SINO_OF_EXEC_SINK, SINO_OPTION_INTEGER, "N", "1000", 0, 1e6,
+         "The most detections that wait for a run. More are skipped, and counted"},
 
     [SINO_SET_SOCKET] =
         {"socket", SINO_OF_NET, SINO_OPTION_CHOICE, "pull|sub", "pull", 0, 0,
@@ -44,6 +72,19 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
     [SINO_SET_OBSERVATIONS] = {"observations", SINO_OF_NET | SINO_OF_CAMERA, SINO_OPTION_INTEGER,
                                "N", NULL, 1, 1e15,
                                "End after this many of a stream's observations (default: never)"},
+
+    [SINO_SET_REORDER] = {"reorder", SINO_OF_RADIO_NET, SINO_OPTION_INTEGER, "N", "64", 1, 1024,
+                          "The messages that may overtake one before it counts as lost"},
+    [SINO_SET_REORDER_WAIT] = {"reorder-wait", SINO_OF_RADIO_NET, SINO_OPTION_DURATION, "DURATION",
+                               "0.1", 0, 1e6, "The longest that they wait for it"},
+    [SINO_SET_COUNTER_ORDER] = {"counter-order", SINO_OF_RADIO_NET, SINO_OPTION_CHOICE,
+                                "little|big", "little", 0, 0,
+                                "The byte order of a datagram's sample counter"},
+    [SINO_SET_COUNTER_OFFSET] = {"counter-offset", SINO_OF_RADIO_NET, SINO_OPTION_INTEGER, "BYTES",
+                                 "0", 0, 4096, "Where that counter is in the datagram"},
+    [SINO_SET_HEADER_BYTES] = {"header-bytes", SINO_OF_RADIO_NET, SINO_OPTION_INTEGER, "BYTES",
+                               NULL, 8, 8192,
+                               "Where its spectra start (default: after the counter)"},
 
     [SINO_SET_DM] = {"dm", SINO_OF_DEDISPERSE, SINO_OPTION_RANGE, "DM[:HIGH]", NULL, 0, 1e5,
                      "Dispersion measure in pc/cm^3. Not needed for a dedispersed series"},
@@ -78,6 +119,8 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                         "Pulsars to label as known: .par files, or a list"},
     [SINO_SET_SITE] = {"site", SINO_OF_REFINE, SINO_OPTION_TEXT, "NAME|LAT,LON,M", NULL, 0, 0,
                        "The telescope's place, for barycentric results"},
+    [SINO_SET_SAVE_SERIES] = {"save-series", SINO_OF_REFINE, SINO_OPTION_FLAG, NULL, "false", 0, 0,
+                              "Save the dedispersed window behind each detection as ID.tim"},
     [SINO_SET_DOWNSAMPLE] = {"downsample", SINO_OF_DEDISPERSE, SINO_OPTION_INTEGER, "N", NULL, 1,
                              64, "Samples to add into one (default: 1, or as few as fit)"},
     [SINO_SET_SERIES_BITS] = {"series-bits", SINO_OF_DEDISPERSE, SINO_OPTION_CHOICE, "32|8", NULL,
@@ -99,6 +142,8 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                        "Header: the first channel's centre"},
     [SINO_SET_FOFF] = {"foff", RADIO_HEADER, SINO_OPTION_NUMBER, "MHZ", NULL, -1e6, 1e6,
                        "Header: the step from channel to channel"},
+    [SINO_SET_REFDM] = {"refdm", RADIO_HEADER, SINO_OPTION_NUMBER, "DM", NULL, 0, 1e5,
+                        "Header: the DM at which a series was dedispersed"},
     [SINO_SET_NBITS] = {"nbits", RADIO_HEADER, SINO_OPTION_CHOICE, "1|2|4|8|16|32", NULL, 0, 0,
                         "Header: bits in a sample"},
     [SINO_SET_SIGNED] = {"signed", RADIO_HEADER, SINO_OPTION_CHOICE, "no|yes", NULL, 0, 0,
@@ -275,4 +320,10 @@ unsigned sino_job_owners(SinoJobKind kind) {
 bool sino_input_is_network(const SinoOptions *settings) {
   const char *input = settings->at[SINO_SET_INPUT].text;
   return input && g_str_has_prefix(input + strspn(input, "abcdefghijklmnopqrstuvwxyz"), "://");
+}
+
+bool sino_input_is_live(const SinoOptions *settings) {
+  const char *input = settings->at[SINO_SET_INPUT].text;
+  return sino_input_is_network(settings) || settings->at[SINO_SET_FOLLOW].value != 0 ||
+         (input && (g_str_equal(input, "-") || g_str_has_prefix(input, SINO_CAMERA_PREFIX)));
 }

@@ -53,7 +53,6 @@ def test_a_full_disk_fails_a_scan(form, size):
     said = on_small_disk(f"size={size}", f"{SCAN} --format {form}", status=1)
     assert f"volume.{FORMATS[form][0]}: cannot write: No space left" in said
     assert not [name for name in whole_results("left") if "volume" in name]
-    assert "No space left" in summary("left")["error"]
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,8 @@ static SinoFeedResult hear(SinoLink *link, bool is_between, bool wait, SinoNews 
   GstSample *sample = sino_inlet_take(sino_inlet_of(link->element), wait || is_between, &has_ended);
   GstVideoInfo info;
   if (!sample)
-    return has_ended ? SINO_FEED_END : SINO_FEED_NOT_YET;
+    return has_ended || g_cancellable_is_cancelled(state->cancel) ? SINO_FEED_END
+                                                                  : SINO_FEED_NOT_YET;
   GstBuffer *buffer = gst_sample_get_buffer(sample);
   state->number += state->sample ? frames_between(gst_sample_get_buffer(state->sample), buffer) : 0;
   g_clear_pointer(&state->sample, gst_sample_unref);

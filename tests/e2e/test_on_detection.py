@@ -114,12 +114,17 @@ def test_the_time_limit_ends_the_whole_group():
 def test_a_stuck_program_holds_up_nothing_and_a_full_queue_skips_the_weakest(subscriber):
     command = program('echo "$SINOFLOW_ID" >> ids.txt; until [ -e go ]; do sleep 0.02; done')
     limits = "--on-detection-jobs 1 --on-detection-queue 1 --on-detection-timeout 1h"
-    with serving(f"{STREAM} {limits} --publish {subscriber.endpoint} --on-detection {command}") as job:
+    with serving(
+        f"{STREAM} {limits} --publish {subscriber.endpoint} --on-detection {command}"
+    ) as job:
         job.feed(HEADER + window_of(*THREE).tobytes())
         job.process.stdin.close()
         ids = [body["id"] for topic, body, _ in subscriber.until_end() if topic == "detection"]
         job.until(Path("out/summary.json").exists)
-        assert job.until(lambda: Path("ids.txt").exists() and Path("ids.txt").read_text().split()) == ids[:1]
+        assert (
+            job.until(lambda: Path("ids.txt").exists() and Path("ids.txt").read_text().split())
+            == ids[:1]
+        )
         Path("go").touch()
         job.end()
     assert Path("ids.txt").read_text().split() == ids[:2]

@@ -89,7 +89,9 @@ def test_the_narrow_case_survives_loss_and_reordering(backend):
     noise = series(Pulsar(F0_HZ, PB_S, A1_LTS, 1000), 20, samples, PB_S / samples)
     sent, wanted = mistreat(pieces((128 + 16 * noise).round().clip(0, 255).astype("u1"), 1024))
     header = f"--nchans 1 --nbits 8 --tsamp {PB_S / samples} --time-frame barycentric"
-    with search(udp, f"{header} {NARROW} {PATIENT} --window {PB_S} --hop {PB_S} --backend {backend}"):
+    with search(
+        udp, f"{header} {NARROW} {PATIENT} --window {PB_S} --hop {PB_S} --backend {backend}"
+    ):
         udp.send(sent)
         udp.end(samples)
     (found,) = detections()
@@ -123,7 +125,9 @@ def test_pointings_a_b_a_are_never_blended(backend, native):
             native.send(pieces(pulsar_at(hz), 1000, turn * SAMPLES), **SERIES, target=target)
         native.end()
     assert found_in_each() == [[31], [47], [31]]
-    assert sorted((one["target"], one["dm"]) for one in detections()) == [("A", 10)] * 2 + [("B", 10)]
+    assert sorted((one["target"], one["dm"]) for one in detections()) == [("A", 10)] * 2 + [
+        ("B", 10)
+    ]
     assert len({one["id"] for one in detections()}) == 3
     assert started_s() == pytest.approx([0, 32.768, 65.536], abs=1e-5)
     assert [counted("samples_in", observation=i) for i in range(3)] == 3 * [[SAMPLES]]
@@ -264,7 +268,9 @@ def test_the_simulator_feeds_a_search_with_the_options_that_it_prints(scheme):
     udp = Udp()
     if scheme == "sino":
         udp.address = free_endpoint().replace("tcp:", "sino:")
-    simulate = f"simulate pulsar {udp.address} --f0 31 --a1 0 --duration 16 --samples 16000 --nchans 4"
+    simulate = (
+        f"simulate pulsar {udp.address} --f0 31 --a1 0 --duration 16 --samples 16000 --nchans 4"
+    )
     with started(simulate, stdout=subprocess.PIPE) as rehearsal:
         truth = json.loads(rehearsal.stdout.readline())
     with search(udp, f"{' '.join(truth['options'])} {ISOLATED}"):

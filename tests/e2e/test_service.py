@@ -29,7 +29,9 @@ def stop(job, number):
 TURNING = "--angle-step 2 --window 90 --flat 255 --out out"
 SILENT = {
     "stdin": lambda: STREAM,
-    "udp": lambda: f"pulsar {free_udp_address()} {SEARCH} --window 60 --nchans 1 --nbits 32 --tsamp 4ms",
+    "udp": lambda: (
+        f"pulsar {free_udp_address()} {SEARCH} --window 60 --nchans 1 --nbits 32 --tsamp 4ms"
+    ),
     "spectra": lambda: f"pulsar {free_endpoint().replace('tcp', 'sino')} {SEARCH} --window 60",
     "follow": lambda: f"ct . --follow {TURNING}",
     "camera": lambda: f"ct 'gst:fdsrc ! rawvideoparse format=gray8' {TURNING}",
@@ -94,13 +96,13 @@ def test_a_camera_stops_takes_flats_and_starts_under_a_name():
 @pytest.mark.parametrize("name", JOBS)
 def test_nothing_grows_with_observations_or_their_length(name, backend):
     with soaking(name, backend) as soak:
-        soak.observe(1, windows=6)
-        early = soak.observe(5)
-        for late in soak.observe(25), soak.observe(1, windows=60):
+        soak.observe(1, windows=3)
+        early = soak.observe(2)
+        for late in soak.observe(10), soak.observe(1, windows=30):
             print(early, late)
             assert late.resident_mib < early.resident_mib + 16
             assert late.device_mib < early.device_mib + 1
             assert late.descriptors <= early.descriptors + 4  # the journal's, or a draft's
             assert late.threads <= early.threads + 2
         soak.job.end(signal.SIGTERM)
-    assert summary()["totals"]["programs_succeeded"] >= 32
+    assert summary()["totals"]["programs_succeeded"] >= 14

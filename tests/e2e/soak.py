@@ -33,7 +33,8 @@ class Pulsars:
 
 class Scans:
     degrees = np.arange(120) * 3.0
-    line = f"ct --angle-step 3 --window 60 --hop 30 --center {MIDDLE} --values attenuation --detect void --out out"
+    line = f"ct --angle-step 3 --window 60 --hop 30 --center {MIDDLE} --out out"
+    line += " --values attenuation --detect void"
     views = project("cylinder", [(np.array([0.5, 38, 36]), 12)], degrees, 2).astype("f4")
 
     def send(self, sender, window):
@@ -80,7 +81,8 @@ class Soak:
 @contextlib.contextmanager
 def soaking(name, backend):
     endpoint = free_endpoint()
-    more = f"--backend {backend} --overload wait --buffer 1M --publish tcp://127.0.0.1:* --on-detection true"
+    more = f"--backend {backend} --overload wait --buffer 1M"
+    more += " --publish tcp://127.0.0.1:* --on-detection true"
     with zmq.Context() as context, context.socket(zmq.PUSH) as socket:
         sender = FrameSender(socket)
         socket.linger = 0

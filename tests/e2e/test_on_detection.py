@@ -160,6 +160,7 @@ def test_a_signal_does_not_wait_out_the_programs():
 def test_it_is_an_element():
     launch(
         f"sinoradiosrc input={recording(11.3)} backend=cpu ! sinoclean ! sinodedisperse ! sinodps "
-        f"! sinohough spin=5:60 a1-max=0 ! sinorefine ! sinoexecsink on-detection={program('cat > got')}"
+        f"! sinohough spin=5:60 a1-max=0 ! sinorefine "
+        f"! sinoexecsink on-detection={program('cat > got')}"
     )
     assert json.loads(Path("got").read_text())["f0_hz"] == pytest.approx(11.3, abs=0.01)

@@ -94,7 +94,8 @@ def test_a_camera_stops_takes_flats_and_starts_under_a_name():
 
 @pytest.mark.full_size  # a sanitizer keeps what is freed
 @pytest.mark.parametrize("name", JOBS)
-def test_nothing_grows_with_observations_or_their_length(name, backend):
+def test_nothing_grows_with_observations_or_their_length(name, backend, monkeypatch):
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "131072")  # or malloc keeps some freed pictures
     with soaking(name, backend) as soak:
         soak.observe(1, windows=3)
         early = soak.observe(2)

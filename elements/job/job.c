@@ -189,7 +189,7 @@ uint64_t sino_job_counted(SinoJob *job, SinoCounter counter) {
 }
 
 uint64_t sino_job_add_total(SinoJob *job, SinoTotal total, uint64_t more) {
-  return job->totals[total] += more;
+  return atomic_fetch_add(&job->totals[total], more) + more;
 }
 
 void sino_job_add_time(SinoJob *job, const char *element, double seconds) {

@@ -153,7 +153,7 @@ def test_a_series_keeps_every_nth_window_and_is_never_lost():
     assert series[0].read_bytes() != series[-1].read_bytes() == Path("out/volume.nrrd").read_bytes()
 
     first_run = files_in("out")
-    del first_run["series/notes.txt"]
+    del first_run["series/notes.txt"], first_run["journal.sqlite"]
     sinoflow(f"{RUN} --save-every 1 --format hdf5")
     sinoflow(f"{RUN} --overwrite")
     (earlier,) = Path("out/earlier").iterdir()

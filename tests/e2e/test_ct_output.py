@@ -84,6 +84,7 @@ def test_a_volume_says_where_its_voxels_are(form, option, voxel, unit):
         "preview.png",
         "summary.json",
         "detections.jsonl",
+        "journal.sqlite",
     }
     data, origin, steps, value_unit = read(f"out/volume.{suffix}")
     assert (data.shape, data.dtype, value_unit) == (

@@ -76,7 +76,11 @@ static const char *append_number(GString *out, const char *text) {
 
 char *sino_json_print(JsonObject *object, gboolean pretty) {
   g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), object);
-  g_autofree char *json = json_to_string(root, pretty);
+  return sino_json_print_node(root, pretty);
+}
+
+char *sino_json_print_node(JsonNode *node, gboolean pretty) {
+  g_autofree char *json = json_to_string(node, pretty);
   GString *out = g_string_new(NULL);
   bool in_string = false;
   for (const char *c = json; *c;)

@@ -24,6 +24,7 @@ void sino_json_copy_members(JsonObject *to, JsonObject *from);
 /* The caller frees the result of each. */
 char *sino_printable(const char *text);
 char *sino_json_print(JsonObject *object, gboolean pretty);
+char *sino_json_print_node(JsonNode *node, gboolean pretty);
 /* NULL unless `text` is an object. */
 JsonObject *sino_json_parse(const char *text, size_t length);
 

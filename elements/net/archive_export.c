@@ -1,0 +1,128 @@
+#include "net/archive_export.h"
+#include "formats/file.h"
+#include "net/archive_csv.h"
+
+#include <unistd.h>
+
+enum { JSON, ID, REVISION, PICTURE, PAR };
+enum { CHUNK_BYTES = 1 << 16, MAX_STEM_BYTES = 128 };
+
+static const char *const QUERIES[] = {
+    [SINO_SELECT_LATEST] = "SELECT json, id, NULL, picture, par FROM latest ORDER BY arrival",
+    [SINO_SELECT_ALL] = "SELECT json, id, revision, picture, par FROM detections ORDER BY arrival",
+    [SINO_SELECT_OBSERVATIONS] = "SELECT json FROM observations ORDER BY arrival",
+    [SINO_SELECT_GAPS] = "SELECT json_object('source', source, 'topic', topic, 'first_seq', "
+                         "first_seq, 'last_seq', last_seq, 'found_utc', found_utc) "
+                         "FROM gaps ORDER BY source, topic, first_seq",
+};
+
+typedef struct {
+  const char *name;
+  SinoDraft *draft; /* NULL for standard output */
+  GString *pending;
+  SinoCsv *csv; /* NULL for JSON lines */
+} Table;
+
+static bool flush(Table *table, SinoError *error) {
+  bool ok = sino_write_all(table->draft ? table->draft->fd : STDOUT_FILENO, table->name,
+                           table->pending->str, table->pending->len, error);
+  g_string_truncate(table->pending, 0);
+  return ok;
+}
+
+static JsonObject *record_of(sqlite3_stmt *row) {
+  const char *json = (const char *)sqlite3_column_text(row, JSON);
+  JsonObject *record = sino_json_parse(json, (size_t)sqlite3_column_bytes(row, JSON));
+  return record ? record : json_object_new();
+}
+
+static bool add_columns(sqlite3_stmt *row, void *csv, SinoError *error) {
+  (void)error;
+  g_autoptr(JsonObject) record = record_of(row);
+  sino_csv_widen(csv, record);
+  return true;
+}
+
+static bool add_line(sqlite3_stmt *row, void *data, SinoError *error) {
+  Table *table = data;
+  if (table->csv) {
+    g_autoptr(JsonObject) record = record_of(row);
+    sino_csv_row(table->csv, record, table->pending);
+  } else { /* JSON can hold a line break only where a space will do */
+    g_autofree char *json = g_strdup((const char *)sqlite3_column_text(row, JSON));
+    g_string_append(table->pending, g_strdelimit(json, "\r\n", ' '));
+    g_string_append_c(table->pending, '\n');
+  }
+  return table->pending->len < CHUNK_BYTES || flush(table, error);
+}
+
+static bool write_table(SinoArchive *archive, const char *query, const char *path, SinoCsv *csv,
+                        SinoError *error) {
+  bool is_piped = g_str_equal(path, "-");
+  g_autoptr(SinoDraft) draft = is_piped ? NULL : sino_draft_new(path, error);
+  if ((!is_piped && !draft) || (csv && !sino_archive_each(archive, query, add_columns, csv, error)))
+    return false;
+  g_autoptr(GString) pending = g_string_new(NULL);
+  Table table = {is_piped ? "standard output" : path, draft, pending, csv};
+  if (csv)
+    sino_csv_header(csv, pending);
+  return sino_archive_each(archive, query, add_line, &table, error) && flush(&table, error) &&
+         (is_piped || sino_draft_commit(draft, error));
+}
+
+/* An id that is not a plain word gives way to its hash. */
+static char *stem_of(const char *id) {
+  size_t length = strspn(id, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_");
+  return g_ascii_isalnum(*id) && !id[length] && length <= MAX_STEM_BYTES
+             ? g_strdup(id)
+             : g_compute_checksum_for_string(G_CHECKSUM_SHA256, id, -1);
+}
+
+static bool write_blob(sqlite3_stmt *row, int column, const char *folder, const char *suffix,
+                       SinoError *error) {
+  if (sqlite3_column_type(row, column) == SQLITE_NULL)
+    return true;
+  g_autofree char *stem = stem_of((const char *)sqlite3_column_text(row, ID));
+  long long revision = sqlite3_column_int64(row, REVISION);
+  g_autofree char *path = sqlite3_column_type(row, REVISION) == SQLITE_NULL
+                              ? g_strdup_printf("%s/%s.%s", folder, stem, suffix)
+                              : g_strdup_printf("%s/%s.%lld.%s", folder, stem, revision, suffix);
+  const void *bytes = sqlite3_column_blob(row, column);
+  return sino_write_file(path, bytes, (size_t)sqlite3_column_bytes(row, column), error);
+}
+
+static bool add_files(sqlite3_stmt *row, void *folder, SinoError *error) {
+  return sqlite3_column_type(row, ID) == SQLITE_NULL ||
+         (write_blob(row, PICTURE, folder, "png", error) &&
+          write_blob(row, PAR, folder, "par", error));
+}
+
+static bool write_files(SinoArchive *archive, const char *query, const char *folder,
+                        SinoError *error) {
+  if (g_mkdir_with_parents(folder, 0777) != 0)
+    return sino_cannot_write(folder, error);
+  return sino_archive_each(archive, query, add_files, (void *)folder, error);
+}
+
+static bool check_path(const char *path, SinoError *error) {
+  g_autofree char *name = path ? g_path_get_basename(path) : NULL;
+  return !name || !g_str_has_prefix(name, SINO_ARCHIVE_NAME) ||
+         SINO_REFUSE(error, "%s: that is the archive's own name. Export to another.", path);
+}
+
+bool sino_export_check(const SinoExport *export, SinoError *error) {
+  if (export->files && export->selection > SINO_SELECT_ALL)
+    return SINO_REFUSE(error, "--files: only detections have files. Select latest or all.");
+  if (export->csv && g_strcmp0(export->csv, export->jsonl) == 0)
+    return SINO_REFUSE(error, "--csv and --jsonl both name %s. Give each its own.", export->csv);
+  return check_path(export->csv, error) && check_path(export->jsonl, error);
+}
+
+bool sino_archive_export(const char *folder, const SinoExport *export, SinoError *error) {
+  g_autoptr(SinoArchive) archive = sino_archive_snapshot(folder, error);
+  g_autoptr(SinoCsv) csv = sino_csv_new();
+  const char *query = QUERIES[export->selection];
+  return archive && (!export->jsonl || write_table(archive, query, export->jsonl, NULL, error)) &&
+         (!export->csv || write_table(archive, query, export->csv, csv, error)) &&
+         (!export->files || write_files(archive, query, export->files, error));
+}

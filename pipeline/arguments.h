@@ -16,3 +16,6 @@ typedef struct {
  * it. --help prints the options, and exits. */
 bool sino_parse_arguments(char **argv, const SinoUsage *usage, SinoOptions *options, char **operand,
                           SinoError *error);
+/* The same, but it gives all the operands as they were typed, however many there are. */
+bool sino_parse_options(char **argv, const SinoUsage *usage, SinoOptions *options, GStrv *operands,
+                        SinoError *error);

@@ -23,8 +23,7 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
                "Export JSON lines; - is standard output"},
     [CSV] = {"csv", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0, "Export CSV; - is standard output"},
     [FILES] = {"files", 1, SINO_OPTION_TEXT, "DIR", NULL, 0, 0, "Export pictures and .par files"},
-    [SELECT] = {"select", 1, SINO_OPTION_CHOICE, SINO_SELECTIONS, "latest", 0, 0,
-                "What to export"},
+    [SELECT] = {"select", 1, SINO_OPTION_CHOICE, SINO_SELECTIONS, "latest", 0, 0, "What to export"},
 };
 
 typedef struct {
@@ -149,7 +148,8 @@ bool sino_command_archive(char **argv, SinoError *error) {
                        at[FILES].text};
   bool exports = export.jsonl || export.csv || export.files;
   if (!*origins && !exports)
-    return SINO_REFUSE(error, "no ENDPOINT was given, and no export. See `sinoflow archive --help`.");
+    return SINO_REFUSE(error,
+                       "no ENDPOINT was given, and no export. See `sinoflow archive --help`.");
   if (!at[OUT].given)
     return SINO_REFUSE(error, "no --out was given. It names the archive's folder.");
   if (at[SELECT].given && !exports)

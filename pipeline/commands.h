@@ -9,6 +9,7 @@ bool sino_command_run(char **argv, SinoError *error);
 bool sino_command_simulate(char **argv, SinoError *error);
 bool sino_command_sensitivity(char **argv, SinoError *error);
 bool sino_command_info(char **argv, SinoError *error);
+bool sino_command_archive(char **argv, SinoError *error);
 bool sino_command_listen(char **argv, SinoError *error);
 bool sino_command_keygen(char **argv, SinoError *error);
 bool sino_command_demo(char **argv, SinoError *error);

@@ -5,6 +5,10 @@ target_include_directories(test-support PUBLIC .)
 target_link_libraries(test-support PUBLIC sinoflow-kernels PkgConfig::CMOCKA)
 target_compile_options(test-support PUBLIC -Wno-unused-parameter) # CMocka's state
 
+add_executable(publisher support/publisher.c)
+set_target_properties(publisher PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(publisher PRIVATE sinoflow-elements)
+
 # Each test_NAME.c is a program, and runs on both backends unless it has no kernel to run.
 set(host_only barycentre catalogue filesink ladder options picture_ct tracker volume)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
@@ -25,3 +29,5 @@ foreach(source ${tests})
     endif()
   endforeach()
 endforeach()
+
+add_subdirectory(fuzz)

@@ -115,8 +115,8 @@ static bool lock_folder(SinoArchive *archive, const char *folder, SinoError *err
 
 static bool open_file(SinoArchive *archive, SinoError *error) {
   SinoDb *db = &archive->db;
-  *db = sino_db_open(&FORMAT, archive->path, "write", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
-                     "");
+  *db =
+      sino_db_open(&FORMAT, archive->path, "write", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, "");
   if (sino_db_is_sound(db))
     sqlite3_busy_handler(db->sql, wait_while_busy, archive);
   bool is_blank = !sino_db_has_format(db);
@@ -127,7 +127,8 @@ static bool open_file(SinoArchive *archive, SinoError *error) {
     sino_db_run(db, TABLES, FORMAT.application_id, FORMAT.version, name);
   sino_db_run(db, "COMMIT");
   SinoStatement *row = sino_db_prepare(db, "SELECT name FROM archive", NULL);
-  archive->name = g_strdup(sino_db_step(db, row) ? (const char *)sqlite3_column_text(row, 0) : name);
+  archive->name =
+      g_strdup(sino_db_step(db, row) ? (const char *)sqlite3_column_text(row, 0) : name);
   sqlite3_finalize(row);
   return sino_db_is_sound(db) || sino_db_close(db, error);
 }

@@ -7,8 +7,8 @@ struct SinoCsv {
 
 SinoCsv *sino_csv_new(void) {
   SinoCsv *csv = g_new(SinoCsv, 1);
-  *csv = (SinoCsv){g_ptr_array_new_with_free_func(g_free),
-                   g_hash_table_new(g_str_hash, g_str_equal)};
+  *csv =
+      (SinoCsv){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(g_str_hash, g_str_equal)};
   return csv;
 }
 

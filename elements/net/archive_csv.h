@@ -1,5 +1,5 @@
-/* JSON objects as the rows of an RFC 4180 table. Text is always quoted and numbers never are, and no
- * text starts as a spreadsheet's formula does. */
+/* JSON objects as the rows of an RFC 4180 table. Text is always quoted and numbers never are, and
+ * no text starts as a spreadsheet's formula does. */
 #pragma once
 
 #include "job/json.h"

@@ -23,6 +23,16 @@ typedef struct {
   SinoCsv *csv; /* NULL for JSON lines */
 } Table;
 
+static bool each_row(SinoDb *db, const char *query,
+                     bool (*visit)(SinoStatement *row, void *data, SinoError *error), void *data,
+                     SinoError *error) {
+  g_autoptr(SinoStatement) row = sino_db_prepare(db, query, NULL);
+  while (sino_db_step(db, row))
+    if (!visit(row, data, error))
+      return false;
+  return sino_db_is_sound(db);
+}
+
 static bool flush(Table *table, SinoError *error) {
   bool ok = sino_write_all(table->draft ? table->draft->fd : STDOUT_FILENO, table->name,
                            table->pending->str, table->pending->len, error);
@@ -30,20 +40,20 @@ static bool flush(Table *table, SinoError *error) {
   return ok;
 }
 
-static JsonObject *record_of(sqlite3_stmt *row) {
+static JsonObject *record_of(SinoStatement *row) {
   const char *json = (const char *)sqlite3_column_text(row, JSON);
   JsonObject *record = sino_json_parse(json, (size_t)sqlite3_column_bytes(row, JSON));
   return record ? record : json_object_new();
 }
 
-static bool add_columns(sqlite3_stmt *row, void *csv, SinoError *error) {
+static bool add_columns(SinoStatement *row, void *csv, SinoError *error) {
   (void)error;
   g_autoptr(JsonObject) record = record_of(row);
   sino_csv_widen(csv, record);
   return true;
 }
 
-static bool add_line(sqlite3_stmt *row, void *data, SinoError *error) {
+static bool add_line(SinoStatement *row, void *data, SinoError *error) {
   Table *table = data;
   if (table->csv) {
     g_autoptr(JsonObject) record = record_of(row);
@@ -56,17 +66,17 @@ static bool add_line(sqlite3_stmt *row, void *data, SinoError *error) {
   return table->pending->len < CHUNK_BYTES || flush(table, error);
 }
 
-static bool write_table(SinoArchive *archive, const char *query, const char *path, SinoCsv *csv,
+static bool write_table(SinoDb *db, const char *query, const char *path, SinoCsv *csv,
                         SinoError *error) {
   bool is_piped = g_str_equal(path, "-");
   g_autoptr(SinoDraft) draft = is_piped ? NULL : sino_draft_new(path, error);
-  if ((!is_piped && !draft) || (csv && !sino_archive_each(archive, query, add_columns, csv, error)))
+  if ((!is_piped && !draft) || (csv && !each_row(db, query, add_columns, csv, error)))
     return false;
   g_autoptr(GString) pending = g_string_new(NULL);
   Table table = {is_piped ? "standard output" : path, draft, pending, csv};
   if (csv)
     sino_csv_header(csv, pending);
-  return sino_archive_each(archive, query, add_line, &table, error) && flush(&table, error) &&
+  return each_row(db, query, add_line, &table, error) && flush(&table, error) &&
          (is_piped || sino_draft_commit(draft, error));
 }
 
@@ -78,7 +88,7 @@ static char *stem_of(const char *id) {
              : g_compute_checksum_for_string(G_CHECKSUM_SHA256, id, -1);
 }
 
-static bool write_blob(sqlite3_stmt *row, int column, const char *folder, const char *suffix,
+static bool write_blob(SinoStatement *row, int column, const char *folder, const char *suffix,
                        SinoError *error) {
   if (sqlite3_column_type(row, column) == SQLITE_NULL)
     return true;
@@ -91,17 +101,16 @@ static bool write_blob(sqlite3_stmt *row, int column, const char *folder, const 
   return sino_write_file(path, bytes, (size_t)sqlite3_column_bytes(row, column), error);
 }
 
-static bool add_files(sqlite3_stmt *row, void *folder, SinoError *error) {
+static bool add_files(SinoStatement *row, void *folder, SinoError *error) {
   return sqlite3_column_type(row, ID) == SQLITE_NULL ||
          (write_blob(row, PICTURE, folder, "png", error) &&
           write_blob(row, PAR, folder, "par", error));
 }
 
-static bool write_files(SinoArchive *archive, const char *query, const char *folder,
-                        SinoError *error) {
+static bool write_files(SinoDb *db, const char *query, const char *folder, SinoError *error) {
   if (g_mkdir_with_parents(folder, 0777) != 0)
     return sino_cannot_write(folder, error);
-  return sino_archive_each(archive, query, add_files, (void *)folder, error);
+  return each_row(db, query, add_files, (void *)folder, error);
 }
 
 static bool check_path(const char *path, SinoError *error) {
@@ -119,10 +128,15 @@ bool sino_export_check(const SinoExport *export, SinoError *error) {
 }
 
 bool sino_archive_export(const char *folder, const SinoExport *export, SinoError *error) {
-  g_autoptr(SinoArchive) archive = sino_archive_snapshot(folder, error);
+  g_autofree char *path = g_build_filename(folder, SINO_ARCHIVE_NAME, NULL);
+  if (!g_file_test(path, G_FILE_TEST_EXISTS))
+    return SINO_REFUSE(error, "%s: no such archive. Check --out.", path);
+  SinoDb db = sino_archive_snapshot(path);
   g_autoptr(SinoCsv) csv = sino_csv_new();
   const char *query = QUERIES[export->selection];
-  return archive && (!export->jsonl || write_table(archive, query, export->jsonl, NULL, error)) &&
-         (!export->csv || write_table(archive, query, export->csv, csv, error)) &&
-         (!export->files || write_files(archive, query, export->files, error));
+  bool ok = sino_db_is_sound(&db) &&
+            (!export->jsonl || write_table(&db, query, export->jsonl, NULL, error)) &&
+            (!export->csv || write_table(&db, query, export->csv, csv, error)) &&
+            (!export->files || write_files(&db, query, export->files, error));
+  return sino_db_close(&db, error) && ok;
 }

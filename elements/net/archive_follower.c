@@ -116,17 +116,19 @@ static void take_batch(SinoFollower *follower, const SinoCursor *asked, const Si
   Track *track = &follower->tracks[asked->topic];
   check_rewound(follower, asked, batch);
   track->newest = MAX(track->newest, batch->newest);
-  uint64_t through = MAX(asked->after, batch->oldest - 1) + batch->records->len;
-  if (through > asked->after)
-    store(follower, asked->topic, batch->records, through);
   if (!track->has_goal) {
     track->has_goal = true;
     track->goal = batch->newest;
     track->position =
         sino_archive_resume(follower->archive, follower->source, asked->topic, batch->oldest);
+    if (track->position < asked->after)
+      return;
   }
-  track->is_confirmed = MIN(asked->after, track->position) >= track->goal;
-  if (through == asked->after && track->position == asked->after)
+  track->is_confirmed = asked->after >= track->goal;
+  uint64_t through = MAX(asked->after, batch->oldest - 1) + batch->records->len;
+  if (through > asked->after)
+    store(follower, asked->topic, batch->records, through);
+  else if (track->position == asked->after)
     track->due_us = g_get_monotonic_time() + ROUND_US;
 }
 
@@ -150,8 +152,9 @@ static void pull_from(SinoFollower *follower, const char *address) {
   g_clear_pointer(&follower->replay, sino_replay_client_free);
   g_free(follower->replay_address);
   follower->replay_address = g_strdup(address);
-  follower->replay = sino_replay_client_new(
-      address, follower->how->keys, sino_archive_name(follower->archive), &follower->replay_failure);
+  follower->replay =
+      sino_replay_client_new(address, follower->how->keys, sino_archive_name(follower->archive),
+                             &follower->replay_failure);
   follower->asked_us = 0;
 }
 
@@ -269,7 +272,7 @@ static void listen_for(SinoFollower *follower, int timeout_ms) {
 
 /* The topics take turns. */
 static void ask(SinoFollower *follower, gint64 now_us) {
-  for (int turn = 1; turn <= SINO_JOURNALLED_TOPICS && !follower->asked_us; turn++) {
+  for (guint turn = 1; turn <= SINO_JOURNALLED_TOPICS && !follower->asked_us; turn++) {
     SinoTopic topic = (follower->request.topic + turn) % SINO_JOURNALLED_TOPICS;
     if (now_us < follower->tracks[topic].due_us)
       continue;
@@ -297,9 +300,9 @@ static bool take_answer(SinoFollower *follower, const SinoBatch *batch) {
 }
 
 static void await_answer(SinoFollower *follower) {
-  bool has_come = false;
-  g_autoptr(SinoBatch) batch = sino_replay_answer(follower->replay, &follower->request, POLL_MS,
-                                                  &has_come, &follower->replay_failure);
+  g_autoptr(SinoBatch) batch =
+      sino_replay_answer(follower->replay, &follower->request, POLL_MS, &follower->replay_failure);
+  bool has_come = !sino_replay_is_waiting(follower->replay);
   gint64 now_us = g_get_monotonic_time(), waited_us = now_us - follower->asked_us;
   if (!has_come && waited_us < follower->patience_us)
     return;

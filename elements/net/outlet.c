@@ -47,21 +47,12 @@ static bool check_options(const SinoOptionValue *at, SinoError *error) {
   return true;
 }
 
-static char *replay_beside(const char *publish) {
-  if (g_str_has_prefix(publish, "ipc://"))
-    return g_strconcat(publish, g_str_equal(publish, "ipc://*") ? "" : ".replay", NULL);
-  const char *port = strrchr(publish, ':') + 1;
-  guint64 number = g_ascii_strtoull(port, NULL, 10);
-  return number ? g_strdup_printf("%.*s%d", (int)(port - publish), publish, (int)number + 1)
-                : g_strdup(publish);
-}
-
 static bool open_replay(SinoOutlet *outlet, const SinoOptionValue *at, const SinoKeys *keys,
                         const char *path, SinoError *error) {
   const char *given = at[SINO_SET_REPLAY].text, *publish = at[SINO_SET_PUBLISH].text;
   if (!given && !publish)
     return true;
-  g_autofree char *endpoint = given ? g_strdup(given) : replay_beside(publish);
+  g_autofree char *endpoint = given ? g_strdup(given) : sino_replay_beside(publish);
   outlet->replay = sino_replay_server_new(endpoint, keys, path, outlet->state.source, error);
   if (!outlet->replay && !given)
     sino_error_set(error, error->status, "%s Choose another with --replay.", error->message);

@@ -203,10 +203,20 @@ SinoArchivers sino_replay_server_archivers(SinoReplayServer *server,
   return archivers;
 }
 
+char *sino_replay_beside(const char *publish) {
+  if (g_str_has_prefix(publish, "ipc://"))
+    return g_strconcat(publish, g_str_equal(publish, "ipc://*") ? "" : ".replay", NULL);
+  const char *port = strrchr(publish, ':') + 1;
+  guint64 number = g_ascii_strtoull(port, NULL, 10);
+  return number ? g_strdup_printf("%.*s%d", (int)(port - publish), publish, (int)number + 1)
+                : g_strdup(publish);
+}
+
 struct SinoReplayClient {
   char *endpoint, *archiver;
   SinoKeys *keys;
-  SinoSocket *socket; /* NULL after a timeout, so that no late reply is taken for a later one */
+  SinoSocket *socket;
+  bool is_waiting;
 };
 
 static bool connect_client(SinoReplayClient *client, SinoError *error) {
@@ -219,7 +229,7 @@ static bool connect_client(SinoReplayClient *client, SinoError *error) {
 SinoReplayClient *sino_replay_client_new(const char *endpoint, const SinoKeys *keys,
                                          const char *archiver, SinoError *error) {
   g_autoptr(SinoReplayClient) client = g_new(SinoReplayClient, 1);
-  *client = (SinoReplayClient){g_strdup(endpoint), g_strdup(archiver), NULL, NULL};
+  *client = (SinoReplayClient){.endpoint = g_strdup(endpoint), .archiver = g_strdup(archiver)};
   if (keys) {
     client->keys = g_memdup2(keys, sizeof *keys);
     g_array_ref(keys->peers);
@@ -275,15 +285,25 @@ static SinoBatch *read_reply(JsonObject *header, const GPtrArray *frames,
   return g_steal_pointer(&batch);
 }
 
-SinoBatch *sino_replay_pull(SinoReplayClient *client, const SinoCursor *cursor, int timeout_ms,
-                            SinoError *error) {
-  if (!connect_client(client, error))
-    return NULL;
-  send_request(client, cursor);
+bool sino_replay_ask(SinoReplayClient *client, const SinoCursor *cursor, SinoError *error) {
+  if (client->is_waiting) /* so that no late reply is taken for a later one */
+    g_clear_pointer(&client->socket, sino_socket_free);
+  client->is_waiting = connect_client(client, error);
+  if (client->is_waiting)
+    send_request(client, cursor);
+  return client->is_waiting;
+}
+
+bool sino_replay_is_waiting(const SinoReplayClient *client) {
+  return client->is_waiting;
+}
+
+SinoBatch *sino_replay_answer(SinoReplayClient *client, const SinoCursor *cursor, int timeout_ms,
+                              SinoError *error) {
   g_autoptr(GPtrArray) frames =
       sino_socket_receive(client->socket, timeout_ms, 1 + RECORD_FRAMES * SINO_BATCH_RECORDS);
+  client->is_waiting = !frames;
   if (!frames) {
-    g_clear_pointer(&client->socket, sino_socket_free);
     sino_error_set(error, SINO_ERROR_SYSTEM, "%s did not answer.", client->endpoint);
     return NULL;
   }
@@ -295,4 +315,11 @@ SinoBatch *sino_replay_pull(SinoReplayClient *client, const SinoCursor *cursor, 
     sino_error_set(error, may_pass ? SINO_ERROR_SYSTEM : SINO_ERROR_INPUT, "%s: %s",
                    client->endpoint, message ? message : "its answer is not a replay's.");
   return batch;
+}
+
+SinoBatch *sino_replay_pull(SinoReplayClient *client, const SinoCursor *cursor, int timeout_ms,
+                            SinoError *error) {
+  return sino_replay_ask(client, cursor, error)
+             ? sino_replay_answer(client, cursor, timeout_ms, error)
+             : NULL;
 }

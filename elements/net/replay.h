@@ -23,6 +23,9 @@ typedef struct {
  * `state` in either topic. */
 SinoArchivers sino_replay_server_archivers(SinoReplayServer *server, const SinoJournalState *state);
 
+/* The default replay address of a PUB address, for the caller to free. */
+char *sino_replay_beside(const char *publish);
+
 /* Use it from one thread at a time. */
 typedef struct SinoReplayClient SinoReplayClient;
 
@@ -37,3 +40,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoReplayClient, sino_replay_client_free)
  * again. */
 SinoBatch *sino_replay_pull(SinoReplayClient *client, const SinoCursor *cursor, int timeout_ms,
                             SinoError *error);
+
+/* The two halves of a pull, for a caller that has other work. While it is waiting, the answer may
+ * be sought again. Asking abandons any earlier request. */
+bool sino_replay_ask(SinoReplayClient *client, const SinoCursor *cursor, SinoError *error);
+SinoBatch *sino_replay_answer(SinoReplayClient *client, const SinoCursor *cursor, int timeout_ms,
+                              SinoError *error);
+bool sino_replay_is_waiting(const SinoReplayClient *client);

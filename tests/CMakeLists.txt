@@ -10,7 +10,8 @@ set_target_properties(publisher PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BI
 target_link_libraries(publisher PRIVATE sinoflow-elements)
 
 # Each test_NAME.c is a program, and runs on both backends unless it has no kernel to run.
-set(host_only barycentre catalogue filesink ladder options picture_ct tracker volume)
+set(host_only barycentre catalogue detector filesink ladder options picture_ct tracker unpack volume)
+list(APPEND host_only journal outlet)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 foreach(source ${tests})
   string(REGEX MATCH "^(.*)/test_(.*)\\.c$" matched ${source})

@@ -17,8 +17,8 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
                 "One publisher's replay address, where a tunnel changes it"},
     [KEY] = {"key", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
              "This archiver's secret key, from keygen"},
-    [SERVER_KEY] = {"server-key", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
-                    "The publishers' public key"},
+    [SERVER_KEY] = {"server-key", 1, SINO_OPTION_TEXT, "FILE,...", NULL, 0, 0,
+                    "The public key of all publishers, or of each in order"},
     [JSONL] = {"jsonl", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
                "Export JSON lines; - is standard output"},
     [CSV] = {"csv", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0, "Export CSV; - is standard output"},
@@ -27,6 +27,7 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
 };
 
 typedef struct {
+  SinoKeys *keys;
   SinoFollower *follower;
   SinoArchive *archive;
   GThread *thread;
@@ -96,35 +97,55 @@ static bool sum_up(const GArray *workers, SinoArchive *archive, SinoError *error
   return !failure;
 }
 
-static void clear_worker(gpointer worker) {
-  sino_follower_free(((Worker *)worker)->follower);
+static void clear_worker(gpointer data) {
+  Worker *worker = data;
+  g_clear_pointer(&worker->follower, sino_follower_free);
+  g_clear_pointer(&worker->keys, sino_keys_free);
 }
 
-static bool check_replay(char **origins, const char *replay, SinoError *error) {
-  int publishers = 0;
+/* The name of one file stands for itself, whatever it holds. */
+static GStrv split_keys(const char *list) {
+  return g_strsplit(list ? list : "", ",", list && g_file_test(list, G_FILE_TEST_EXISTS) ? 1 : -1);
+}
+
+static bool check_counts(char **origins, const char *replay, guint keys, SinoError *error) {
+  guint publishers = 0;
   for (; *origins; origins++)
     publishers += sino_origin_is_address(*origins);
-  return !replay ||
-         (sino_endpoint_check(replay, error) &&
-          (publishers == 1 ||
-           SINO_REFUSE(error, "--replay is for one publisher, but %d were given.", publishers)));
+  if (keys > 1 && keys != publishers)
+    return SINO_REFUSE(error, "--server-key lists %u keys. Give one, or one for each address.",
+                       keys);
+  if (replay && publishers != 1)
+    return SINO_REFUSE(error, "--replay is for one publisher, but %u were given.", publishers);
+  return !replay || sino_endpoint_check(replay, error);
+}
+
+static bool add_workers(GArray *workers, char **origins, const SinoOptionValue *at,
+                        GCancellable *cancel, SinoError *error) {
+  g_auto(GStrv) server_keys = split_keys(at[SERVER_KEY].text);
+  if (!check_counts(origins, at[REPLAY].text, g_strv_length(server_keys), error))
+    return false;
+  for (char **server_key = server_keys; *origins; origins++) {
+    g_array_set_size(workers, workers->len + 1);
+    Worker *worker = &g_array_index(workers, Worker, workers->len - 1);
+    if (!sino_keys_for_client(at[KEY].text, *server_key, &worker->keys, error))
+      return false;
+    SinoFollowing how = {worker->keys,   at[REPLAY].text, at[SILENCE].value,
+                         at[ONCE].given, cancel,          note};
+    worker->follower = sino_follower_new(*origins, &how, error);
+    if (!worker->follower)
+      return false;
+    server_key += sino_origin_is_address(*origins) && server_key[0] && server_key[1];
+  }
+  return true;
 }
 
 static bool follow(char **origins, const SinoOptionValue *at, SinoError *error) {
-  g_autoptr(SinoKeys) keys = NULL;
-  if (!check_replay(origins, at[REPLAY].text, error) ||
-      !sino_keys_for_client(at[KEY].text, at[SERVER_KEY].text, &keys, error))
-    return false;
   g_autoptr(GCancellable) cancel = g_cancellable_new();
-  SinoFollowing how = {keys, at[REPLAY].text, at[SILENCE].value, at[ONCE].given, cancel, note};
-  g_autoptr(GArray) workers = g_array_new(FALSE, FALSE, sizeof(Worker));
+  g_autoptr(GArray) workers = g_array_new(FALSE, TRUE, sizeof(Worker));
   g_array_set_clear_func(workers, clear_worker);
-  for (; *origins; origins++) {
-    Worker worker = {.follower = sino_follower_new(*origins, &how, error)};
-    if (!worker.follower)
-      return false;
-    g_array_append_val(workers, worker);
-  }
+  if (!add_workers(workers, origins, at, cancel, error))
+    return false;
   g_autoptr(SinoArchive) archive = sino_archive_open(at[OUT].text, cancel, note, error);
   if (!archive)
     return false;

@@ -79,17 +79,15 @@ typedef struct {
 } Transaction;
 
 const char *sino_message_source(JsonObject *message, uint64_t *seq) {
-  JsonNode *source = message ? json_object_get_member(message, "source") : NULL;
-  if (!source || json_node_get_value_type(source) != G_TYPE_STRING ||
-      !g_uuid_string_is_valid(json_node_get_string(source)) ||
+  const char *source = message ? sino_json_get_text(message, "source") : "";
+  if (!g_uuid_string_is_valid(source) ||
       sino_json_get_number(message, "schema") != SINO_WIRE_SCHEMA ||
       !json_object_has_member(message, "seq"))
     return NULL;
   double number = sino_json_get_number(message, "seq");
   bool is_count = number >= 1 && number <= 0x1p53 && number == floor(number);
   *seq = is_count ? (uint64_t)number : 0;
-  return is_count || json_object_get_null_member(message, "seq") ? json_node_get_string(source)
-                                                                 : NULL;
+  return is_count || json_object_get_null_member(message, "seq") ? source : NULL;
 }
 
 static int wait_while_busy(void *data, int tries) {

@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct SinoFollower SinoFollower;
 
-/* `origin` is a PUB address, a journal, or a folder that holds one. `how` must outlive it. */
+/* `origin` is a PUB address, a journal, or a folder that holds one. What `how` points to must
+ * outlive it. */
 SinoFollower *sino_follower_new(const char *origin, const SinoFollowing *how, SinoError *error);
 void sino_follower_free(SinoFollower *follower);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoFollower, sino_follower_free)

@@ -3,8 +3,10 @@
 import contextlib
 import json
 import resource
+import select
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import uuid
@@ -42,11 +44,12 @@ SOURCE = str(uuid.UUID(int=1))
 class Imitation:
     """A PUB socket that sends whatever it is told to."""
 
-    def __init__(self, socket):
-        self.socket = socket
-        self.endpoint = free_endpoint()
-        socket.rcvtimeo = 1000 * PATIENCE_S
-        socket.bind(self.endpoint)
+    endpoint = "ipc://imitation"
+
+    def __init__(self, zmq_socket):
+        self.socket = zmq_socket
+        self.socket.rcvtimeo = 1000 * PATIENCE_S
+        self.socket.bind(self.endpoint)
 
     def wait_for_archiver(self):
         for _ in ("detection", "observation", "status"):
@@ -59,9 +62,9 @@ class Imitation:
 
 @pytest.fixture
 def imitation():
-    with zmq.Context() as context, context.socket(zmq.XPUB) as socket:
-        socket.linger = 0
-        yield Imitation(socket)
+    with zmq.Context() as context, context.socket(zmq.XPUB) as pub:
+        pub.linger = 0
+        yield Imitation(pub)
 
 
 def test_a_search_lingers_for_a_late_archiver():
@@ -196,19 +199,32 @@ def test_what_no_journal_can_supply_is_a_gap(imitation):
     assert keeper.said("another journal has taken its place") == 1
 
 
-@pytest.mark.parametrize("way", ["named", "default", "given"])
-def test_the_replay_address(imitation, way):
-    host, port = imitation.endpoint.rsplit(":", 1)
-    replay = f"{host}:{int(port) + 1}" if way == "default" else free_endpoint()
+@pytest.mark.parametrize("way", ["default", "given"])
+def test_the_replay_address_needs_no_status(imitation, way):
+    replay = f"{imitation.endpoint}.replay" if way == "default" else free_endpoint()
     option = f"--replay {replay}" if way == "given" else ""
     with publisher(f"out run replay {replay}") as source:
         source.send(detection(1))
+        sinoflow(f"archive {imitation.endpoint} {option} {ONCE}")
+    assert_holds("run")
+
+
+def test_a_status_gives_the_replay_port_but_never_its_host(imitation):
+    endpoint, replay = free_endpoint(), free_endpoint()
+    port = int(replay.rsplit(":", 1)[1])
+    imitation.socket.bind(endpoint)
+    with (
+        socket.create_server(("127.0.0.1", int(endpoint.rsplit(":", 1)[1]) + 1)),
+        socket.create_server(("127.0.0.2", port)) as decoy,
+        publisher(f"out run replay {replay}") as source,
+        archiver(endpoint) as keeper,
+    ):
+        source.send(detection(1))
         ((name,),) = query("SELECT source FROM journal", "run/journal.sqlite")
-        with archiver(f"{imitation.endpoint} {option}") as keeper:
-            imitation.wait_for_archiver()
-            if way == "named":  # only its port is used
-                imitation.send("status", source=name, replay=replay.replace(".0.1:", ".0.2:"))
-            keeper.wait_for(held)
+        imitation.wait_for_archiver()
+        imitation.send("status", source=name, replay=f"tcp://127.0.0.2:{port}")
+        keeper.wait_for(held)
+        assert not select.select([decoy], [], [], 0)[0]
     assert_holds("run")
 
 
@@ -223,16 +239,20 @@ def test_a_journal_that_cannot_be_pulled_is_reported(imitation):
 
 
 def test_only_a_listed_key_archives():
-    for name in ("server", "friend", "stranger"):
+    for name in ("a", "b", "friend", "stranger"):
         sinoflow("keygen", name)
-    endpoint = free_endpoint()
-    line = f"archive {endpoint} --server-key server.public --key"
-    with publisher(f"out run publish {endpoint} key server.secret allow friend.public") as source:
-        source.send(detection(1))
+    first, second = free_endpoint(), free_endpoint()
+    line = f"archive {first} {second} --server-key a.public,b.public --key"
+    with (
+        publisher(f"out a publish {first} key a.secret allow friend.public") as a,
+        publisher(f"out b publish {second} key b.secret allow friend.public") as b,
+    ):
+        a.send(detection("a"))
+        b.send(detection("b"))
         sinoflow(f"{line} stranger.secret --out arc --once --silence 3", status=1)
         assert held() == 0
         sinoflow(f"{line} friend.secret {ONCE}")
-    assert_holds("run")
+    assert_holds("a", "b")
 
 
 def test_a_full_disk_loses_nothing():

@@ -1,6 +1,5 @@
 import csv
 import json
-
 import sqlite3
 from pathlib import Path
 
@@ -51,7 +50,9 @@ def test_the_latest_state_is_the_highest_revision():
     ]
     assert [record["seq"] for record in exported()] == [2, 3]
     everything = exported("--select all")
-    assert [{key: got[key] for key in sent} for got, sent in zip(everything, HISTORY, strict=True)] == HISTORY
+    assert [
+        {key: got[key] for key in sent} for got, sent in zip(everything, HISTORY, strict=True)
+    ] == HISTORY
 
     rows = table("--select all")
     assert [row["seq"] for row in rows] == [1, 2, 3, 4]
@@ -115,6 +116,7 @@ def test_another_format_is_refused_and_left_alone():
         ("ipc://pub pgm://pub --out arc", "not an endpoint"),
         ("ipc://a ipc://b --replay ipc://c --out arc", "one publisher"),
         ("ipc://pub --key absent --out arc", "--server-key"),
+        ("ipc://pub --key k --server-key a,b --out arc", "one for each"),
         ("ipc://pub --select all --out arc", "--select"),
         ("--out arc --csv out.csv", "no such archive"),
         ("--out arc --csv arc/archive.sqlite", "own name"),

@@ -20,6 +20,7 @@ struct SinoReplayServer {
   SinoSocket *socket;
   char *path, *source;
   GThread *thread;
+  bool has_seen_journal; /* so that a deleted one is not served as empty */
   atomic_bool stopping;
   GMutex lock;
   GHashTable *archivers; /* how far each has come, as a SinoJournalState, by name */
@@ -129,7 +130,8 @@ static void answer(SinoReplayServer *server, GPtrArray *frames) {
     return;
   }
   SinoError error;
-  g_autoptr(SinoBatch) batch = g_file_test(server->path, G_FILE_TEST_EXISTS)
+  server->has_seen_journal |= g_file_test(server->path, G_FILE_TEST_EXISTS);
+  g_autoptr(SinoBatch) batch = server->has_seen_journal
                                    ? sino_journal_read(server->path, &cursor, &error)
                                    : sino_batch_new(server->source);
   if (archiver)
@@ -162,6 +164,7 @@ SinoReplayServer *sino_replay_server_new(const char *endpoint, const SinoKeys *k
   *server = (SinoReplayServer){.socket = socket,
                                .path = g_strdup(path),
                                .source = g_strdup(source),
+                               .has_seen_journal = g_file_test(path, G_FILE_TEST_EXISTS),
                                .archivers =
                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
   g_mutex_init(&server->lock);

@@ -7,7 +7,7 @@
 /* It answers from a thread of its own, and never waits for a client. Any thread may call. */
 typedef struct SinoReplayServer SinoReplayServer;
 
-/* While there is no journal at `path`, it answers as an empty one of `source`. */
+/* Until there is a journal at `path`, it answers as an empty one of `source`. */
 SinoReplayServer *sino_replay_server_new(const char *endpoint, const SinoKeys *keys,
                                          const char *path, const char *source, SinoError *error);
 void sino_replay_server_free(SinoReplayServer *server);

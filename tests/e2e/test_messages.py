@@ -120,9 +120,8 @@ def test_replay_names_what_expired_and_what_is_wrong(subscriber, connect):
         client = connect(subscriber.next_of("status")["replay"])
         reply = ask(client)
         assert newest > 1
-        assert [reply[name] for name in ("oldest", "newest", "expired", "count")] == [
-            newest + 1, newest, newest, 0,
-        ]  # fmt: skip
+        assert (reply["oldest"], reply["newest"]) == (newest + 1, newest)
+        assert (reply["expired"], reply["count"]) == (newest, 0)
         other = ask(client, source="another", after=1)
         assert (other["error"], other["source"]) == ("other_source", reply["source"])
         faults = [{"schema": 2}, {"topic": "status"}, {"after": -1}, {"after": "1"}, {"after": 1},

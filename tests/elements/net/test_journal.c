@@ -10,19 +10,21 @@ enum { PATIENCE_MS = 60000 };
 static const SinoRetention AMPLE = {1e6, 1e9};
 static char *folder, *path;
 
-static int make_folder(void **state) {
-  folder = g_dir_make_tmp("journal ?#%-XXXXXX", NULL);
-  path = g_build_filename(folder, SINO_JOURNAL_NAME, NULL);
-  return 0;
-}
-
-/* Fails if anything is left beside the journal. */
-static int remove_folder(void **state) {
+/* Fails if the test before left anything beside its journal. */
+static void remove_folder(void) {
+  if (!folder)
+    return;
   g_unlink(path);
   int result = g_rmdir(folder);
-  g_free(folder);
-  g_free(path);
-  return result;
+  g_clear_pointer(&folder, g_free);
+  g_clear_pointer(&path, g_free);
+  assert_int_equal(result, 0);
+}
+
+static void make_folder(void) {
+  remove_folder();
+  folder = g_dir_make_tmp("journal ?#%-XXXXXX", NULL);
+  path = g_build_filename(folder, SINO_JOURNAL_NAME, NULL);
 }
 
 /* Returns the last one's seq. */
@@ -59,6 +61,7 @@ static SinoBatch *read_after(uint64_t after) {
 }
 
 static void a_seq_outlives_its_record_and_its_run(void **state) {
+  make_folder();
   SinoJournal *journal = sino_journal_new(path, (SinoRetention){-1, 1e9}, &error);
   SinoJournalState first = *sino_journal_state(journal);
   assert_false(g_file_test(path, G_FILE_TEST_EXISTS));
@@ -76,6 +79,7 @@ static void a_seq_outlives_its_record_and_its_run(void **state) {
 }
 
 static void the_oldest_make_room(void **state) {
+  make_folder();
   SinoJournal *journal = sino_journal_new(path, (SinoRetention){1e6, 1 << 20}, &error);
   for (int i = 0; i < 12; i++)
     append(journal, 1, 300000);
@@ -87,6 +91,7 @@ static void the_oldest_make_room(void **state) {
 }
 
 static void a_full_disk_takes_no_seq(void **state) {
+  make_folder();
   g_autoptr(SinoJournal) journal = sino_journal_new(path, AMPLE, &error);
   assert_int_equal(append(journal, 1, 0), 1);
   struct rlimit usual;
@@ -102,6 +107,7 @@ static void a_full_disk_takes_no_seq(void **state) {
 }
 
 static void a_deleted_journal_is_followed_by_a_new_source(void **state) {
+  make_folder();
   g_autoptr(SinoJournal) journal = sino_journal_new(path, AMPLE, &error);
   append(journal, 2, 0);
   SinoJournalState first = *sino_journal_state(journal);
@@ -112,6 +118,7 @@ static void a_deleted_journal_is_followed_by_a_new_source(void **state) {
 }
 
 static void replies_are_bounded_and_archivers_are_followed(void **state) {
+  make_folder();
   g_autoptr(SinoJournal) journal = sino_journal_new(path, AMPLE, &error);
   const SinoJournalState *now = sino_journal_state(journal);
   g_autoptr(SinoReplayServer) server =
@@ -131,9 +138,14 @@ static void replies_are_bounded_and_archivers_are_followed(void **state) {
   }
   cursor = (SinoCursor){.source = "another", .after = 5};
   check_batch(sino_replay_pull(client, &cursor, PATIENCE_MS, &error), 1, 1004, 0, 0);
+  g_clear_pointer(&journal, sino_journal_free);
+  g_unlink(path);
+  assert_null(sino_replay_pull(client, &cursor, PATIENCE_MS, &error));
+  assert_int_equal(error.status, SINO_ERROR_SYSTEM);
 }
 
 static void a_client_outlasts_a_timeout(void **state) {
+  make_folder();
   g_autofree char *source = g_uuid_string_random(),
                   *endpoint = g_strconcat("ipc://@sinoflow-", source, NULL);
   g_autoptr(SinoReplayClient) client = sino_replay_client_new(endpoint, NULL, NULL, &error);
@@ -142,6 +154,7 @@ static void a_client_outlasts_a_timeout(void **state) {
   g_autoptr(SinoReplayServer) server = sino_replay_server_new(endpoint, NULL, path, source, &error);
   check_batch(sino_replay_pull(client, &(SinoCursor){0}, PATIENCE_MS, &error), 1, 0, 0, 0);
   assert_int_equal(sino_replay_server_archivers(server, &(SinoJournalState){0}).known, 0);
+  remove_folder();
 }
 
 static void only_loopback_and_ipc_are_local(void **state) {
@@ -156,11 +169,9 @@ static void only_loopback_and_ipc_are_local(void **state) {
     assert_false(sino_endpoint_is_local(open[i]));
 }
 
-#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
-
-CHECK_MAIN(IN_FOLDER(a_seq_outlives_its_record_and_its_run), IN_FOLDER(the_oldest_make_room),
-           IN_FOLDER(a_full_disk_takes_no_seq),
-           IN_FOLDER(a_deleted_journal_is_followed_by_a_new_source),
-           IN_FOLDER(replies_are_bounded_and_archivers_are_followed),
-           IN_FOLDER(a_client_outlasts_a_timeout),
+CHECK_MAIN(cmocka_unit_test(a_seq_outlives_its_record_and_its_run),
+           cmocka_unit_test(the_oldest_make_room), cmocka_unit_test(a_full_disk_takes_no_seq),
+           cmocka_unit_test(a_deleted_journal_is_followed_by_a_new_source),
+           cmocka_unit_test(replies_are_bounded_and_archivers_are_followed),
+           cmocka_unit_test(a_client_outlasts_a_timeout),
            cmocka_unit_test(only_loopback_and_ipc_are_local))

@@ -39,7 +39,8 @@ def test_each_record_is_held_once_whatever_is_killed(kills, detections):
                 for _ in range(share + dice.randrange(share // 5 + 1)):
                     source.last_seq()
             else:  # once it is at work
-                keeper.wait_for(lambda least=min(before + 1, last): held() >= least)
+                least = min(before + 1, last)
+                keeper.wait_for(lambda least=least: held() >= least)
             time.sleep(dice.uniform(0, 0.005))  # to any point of a transaction
             if victim == "publisher":
                 source_life.close()

@@ -20,8 +20,6 @@ static void add_entry(GOptionContext *context, const SinoOptionSpec *spec, Slot 
 }
 
 static bool take_operand(GStrv rest, const SinoUsage *usage, char **operand, SinoError *error) {
-  if (rest[0] && g_str_equal(rest[0], "--"))
-    rest++;
   if (!rest[0])
     return !usage->operand || usage->operand_optional ||
            SINO_REFUSE(error, "no %s was given. See `sinoflow %s --help`.", usage->operand,
@@ -41,13 +39,13 @@ static bool take_operand(GStrv rest, const SinoUsage *usage, char **operand, Sin
   return true;
 }
 
-bool sino_parse_arguments(char **argv, const SinoUsage *usage, SinoOptions *options, char **operand,
-                          SinoError *error) {
+bool sino_parse_options(char **argv, const SinoUsage *usage, SinoOptions *options, GStrv *operands,
+                        SinoError *error) {
   g_autofree char *name = g_strconcat("sinoflow ", usage->command, NULL);
   g_set_prgname(name);
-  g_autofree char *operands =
+  g_autofree char *synopsis =
       g_strconcat(usage->operand ? usage->operand : "", usage->operand_is_list ? "..." : "", NULL);
-  g_autoptr(GOptionContext) context = g_option_context_new(usage->operand ? operands : NULL);
+  g_autoptr(GOptionContext) context = g_option_context_new(usage->operand ? synopsis : NULL);
   g_option_context_set_summary(context, usage->summary);
   g_autofree Slot *slots = g_new0(Slot, options->count);
   for (size_t i = 0; i < options->count; i++)
@@ -65,5 +63,14 @@ bool sino_parse_arguments(char **argv, const SinoUsage *usage, SinoOptions *opti
     g_free(slots[i].text);
     g_free(slots[i].help);
   }
-  return ok && take_operand(rest + 1, usage, operand, error);
+  if (ok)
+    *operands = g_strdupv(rest + 1 + (g_strcmp0(rest[1], "--") == 0));
+  return ok;
+}
+
+bool sino_parse_arguments(char **argv, const SinoUsage *usage, SinoOptions *options, char **operand,
+                          SinoError *error) {
+  g_auto(GStrv) operands = NULL;
+  return sino_parse_options(argv, usage, options, &operands, error) &&
+         take_operand(operands, usage, operand, error);
 }

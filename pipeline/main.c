@@ -17,6 +17,7 @@ static const struct {
     {"simulate", "pulsar|ct", "write a recording, with the truth beside it", sino_command_simulate},
     {"sensitivity", "", "measure how faint a pulsar a search finds", sino_command_sensitivity},
     {"info", "INPUT", "show an input as it is understood", sino_command_info},
+    {"archive", "ENDPOINT", "keep and export all that is published", sino_command_archive},
     {"listen", "ENDPOINT", "print published messages as JSON lines", sino_command_listen},
     {"keygen", "NAME", "make a pair of keys for publishing to other machines", sino_command_keygen},
     {"demo", "", "simulate and run both jobs", sino_command_demo},

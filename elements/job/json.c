@@ -103,7 +103,11 @@ static const char *append_string(GString *out, const char *text) {
 
 char *sino_json_print(JsonObject *object, gboolean pretty) {
   g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), object);
-  g_autofree char *raw = json_to_string(root, pretty), *json = g_utf8_make_valid(raw, -1);
+  return sino_json_print_node(root, pretty);
+}
+
+char *sino_json_print_node(JsonNode *node, gboolean pretty) {
+  g_autofree char *raw = json_to_string(node, pretty), *json = g_utf8_make_valid(raw, -1);
   GString *out = g_string_new(NULL);
   for (const char *c = json; *c;)
     if (g_ascii_isdigit(*c))

@@ -7,7 +7,7 @@
 /* It answers from a thread of its own, and never waits for a client. Any thread may call. */
 typedef struct SinoReplayServer SinoReplayServer;
 
-/* While there is no journal at `path`, it answers as an empty one of `source`. */
+/* Until there is a journal at `path`, it answers as an empty one of `source`. */
 SinoReplayServer *sino_replay_server_new(const char *endpoint, const SinoKeys *keys,
                                          const char *path, const char *source, SinoError *error);
 void sino_replay_server_free(SinoReplayServer *server);
@@ -23,6 +23,9 @@ typedef struct {
  * `state` in either topic. */
 SinoArchivers sino_replay_server_archivers(SinoReplayServer *server, const SinoJournalState *state);
 
+/* The default replay address of a PUB address, for the caller to free. */
+char *sino_replay_beside(const char *publish);
+
 /* Use it from one thread at a time. */
 typedef struct SinoReplayClient SinoReplayClient;
 
@@ -37,3 +40,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoReplayClient, sino_replay_client_free)
  * again. */
 SinoBatch *sino_replay_pull(SinoReplayClient *client, const SinoCursor *cursor, int timeout_ms,
                             SinoError *error);
+
+/* The two halves of a pull, for a caller that has other work. While it is waiting, the answer may
+ * be sought again. Asking abandons any earlier request. */
+bool sino_replay_ask(SinoReplayClient *client, const SinoCursor *cursor, SinoError *error);
+SinoBatch *sino_replay_answer(SinoReplayClient *client, const SinoCursor *cursor, int timeout_ms,
+                              SinoError *error);
+bool sino_replay_is_waiting(const SinoReplayClient *client);

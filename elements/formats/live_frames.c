@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MOST_PIXELS = 1 << 28, BRIGHT_SAMPLES = 4096 };
+enum { BRIGHT_SAMPLES = 4096 };
 
 typedef struct {
   size_t rows, columns, count;
@@ -40,11 +40,8 @@ static size_t pixels_of(const SinoImage *image) {
 
 static const guint8 *unpack(SinoLiveFrames *frames, const SinoImage *image, SinoError *error) {
   size_t bytes = pixels_of(image) * image->stored.bytes;
-  if (pixels_of(image) > MOST_PIXELS) {
-    sino_error_set(error, SINO_ERROR_INPUT, "it has %zu pixels, and the limit is %d.",
-                   pixels_of(image), MOST_PIXELS);
+  if (!sino_check_frames("its frame", 1, image->rows, image->columns, error))
     return NULL;
-  }
   if (image->packing == SINO_PACKING_PLAIN && g_bytes_get_size(image->bytes) == bytes)
     return g_bytes_get_data(image->bytes, NULL);
   g_byte_array_set_size(frames->unpacked, (guint)bytes);

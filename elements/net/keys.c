@@ -69,15 +69,15 @@ static bool parse_keys(const char *path, GStrv lines, const char *wanted, GArray
     if (is_valid && (!name || !*name))
       continue;
     if (!g_strcmp0(name, "metadata") || !g_strcmp0(name, "curve")) {
-      in_metadata = g_str_equal(name, "metadata");
+      in_metadata = !g_strcmp0(name, "metadata");
     } else if (!g_strcmp0(name, wanted) && value && strlen(value) == KEY_CHARS &&
                zmq_z85_decode(key.bytes, value)) {
       g_array_append_val(keys, key);
-    } else if (!g_strcmp0(name, "secret-key") && !g_str_equal(name, wanted)) {
+    } else if (!g_strcmp0(name, "secret-key") && g_strcmp0(name, wanted) != 0) {
       return SINO_REFUSE(error, "%s:%zu: this is a secret key. Give the .public file.", path,
                          i + 1);
-    } else if (!value || !*value || g_str_equal(name, wanted) ||
-               !(in_metadata || g_str_equal(name, "public-key"))) {
+    } else if (!value || !*value || !g_strcmp0(name, wanted) ||
+               !(in_metadata || !g_strcmp0(name, "public-key"))) {
       return SINO_REFUSE(error, "%s:%zu: expected %s = \"40 characters\", as keygen writes it.",
                          path, i + 1, wanted);
     }

@@ -5,8 +5,10 @@ enum { MESSAGES = 3000, PATIENCE_MS = 60000 };
 
 static void subscribe(SinoOutlet *outlet, SinoSocket *subscriber, JsonObject *body) {
   g_autoptr(JsonObject) heard = NULL;
-  while (!(heard = sino_subscriber_receive(subscriber, 10)))
+  while (!heard) {
     sino_outlet_send_one(outlet, SINO_TOPIC_STATUS, body, NULL, &error);
+    heard = sino_subscriber_receive(subscriber, 10);
+  }
 }
 
 static void count_release(gpointer count) {

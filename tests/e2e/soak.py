@@ -1,6 +1,6 @@
 """Feeds a live job for a long time, and prints what it holds as it goes.
 
-    python3 tests/e2e/soak.py [OBSERVATIONS] [BACKEND]
+    python3 tests/e2e/soak.py [OBSERVATIONS] [BACKEND] [JOB]
 
 It is a benchmark, not a test. Each job gets that many observations of two windows, and then one of
 that many windows. It publishes, journals and runs a program for each detection meanwhile.
@@ -8,6 +8,7 @@ that many windows. It publishes, journals and runs a program for each detection 
 
 import contextlib
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -91,18 +92,15 @@ def soaking(name, backend):
             yield Soak(JOBS[name], sender, job)
 
 
-def main(observations=1000, backend="auto"):
+def main(scratch, observations=1000, backend="auto", *jobs):
     def show(label, held):
         print(f"  {label:>20}{held[0]:14.1f}{held[1]:12.2f}{held[2]:13}{held[3]:9}", flush=True)
 
     tenth = int(observations) // 10
-    for name in JOBS:
+    for name in jobs or JOBS:
         print(f"{name:22}  resident MiB  device MiB  descriptors  threads")
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            contextlib.chdir(scratch),
-            soaking(name, backend) as soak,
-        ):
+        os.chdir(tempfile.mkdtemp(dir=scratch))
+        with soaking(name, backend) as soak:
             for done in range(1, 11):
                 show(f"{done * tenth} observations", soak.observe(tenth))
             for windows in tenth, 10 * tenth:
@@ -110,4 +108,5 @@ def main(observations=1000, backend="auto"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as folder:
+        main(folder, *sys.argv[1:])

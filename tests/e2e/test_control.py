@@ -29,16 +29,17 @@ def test_the_socket_is_the_owners_alone_and_goes_at_exit():
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
-def test_another_user_is_refused_even_if_the_mode_allows():
+def test_another_user_is_refused_even_if_the_mode_allows(monkeypatch):
     with serving(STREAM) as job, socket.socket(socket.AF_UNIX) as client:
         job.status()
         job.control.chmod(0o666)
-        with contextlib.chdir("out"):
-            os.seteuid(65534)
-            try:
-                client.connect("control.sock")
-            finally:
-                os.seteuid(0)
+        monkeypatch.chdir("out")
+        os.seteuid(65534)
+        try:
+            client.connect("control.sock")
+        finally:
+            os.seteuid(0)
+        monkeypatch.chdir("..")
         assert "only the user" in json.loads(client.makefile().read())["error"]
 
 

@@ -42,7 +42,7 @@ SILENT = {
 
 
 @pytest.mark.parametrize(
-    ("kind", "number"), zip(SILENT, 4 * [signal.SIGINT, signal.SIGTERM], strict=True)
+    ("kind", "number"), list(zip(SILENT, 4 * [signal.SIGINT, signal.SIGTERM], strict=True))
 )
 def test_a_signal_stops_a_stream_that_never_began(kind, number):
     with serving(SILENT[kind]()) as job:

@@ -4,7 +4,7 @@
 enum { MOST_MARKS = 1000000 };
 
 static bool check_is_obeyed(SinoJob *job, const char *order, SinoError *error) {
-  return sino_orders_now(job).is_obeyed ||
+  return sino_orders_given(job).is_obeyed ||
          SINO_REFUSE(error,
                      "%s: this job's input cannot obey. Only a network stream or a camera can.",
                      order);
@@ -16,17 +16,7 @@ static bool start(SinoJob *job, const char *name, SinoError *error) {
   if (strlen(name) > most_bytes || !g_str_equal(name, printable))
     return SINO_REFUSE(error, "start: a name is printable UTF-8, of at most %zu bytes.",
                        most_bytes);
-  if (!check_is_obeyed(job, "start", error))
-    return false;
-  sino_orders_start(job, name);
-  return true;
-}
-
-static bool stop(SinoJob *job, SinoError *error) {
-  if (!check_is_obeyed(job, "stop", error))
-    return false;
-  sino_orders_stop(job);
-  return true;
+  return check_is_obeyed(job, "start", error) && sino_orders_start(job, name, error);
 }
 
 static bool mark(SinoJob *job, SinoJobKind kind, const char *order, const char *text,
@@ -37,10 +27,9 @@ static bool mark(SinoJob *job, SinoJobKind kind, const char *order, const char *
   if (!g_ascii_string_to_unsigned(text, 10, 0, MOST_MARKS, &count, NULL))
     return SINO_REFUSE(error, "%s: expected a count of frames up to %d, but got \"%.80s\".", order,
                        MOST_MARKS, text);
-  if (!check_is_obeyed(job, order, error))
-    return false;
-  sino_orders_mark(job, g_str_equal(order, "flats") ? SINO_FRAME_FLAT : SINO_FRAME_DARK, count);
-  return true;
+  return check_is_obeyed(job, order, error) &&
+         sino_orders_mark(job, g_str_equal(order, "flats") ? SINO_FRAME_FLAT : SINO_FRAME_DARK,
+                          count, error);
 }
 
 static bool is_live(const SinoOptionSpec *spec, SinoJobKind kind) {
@@ -58,6 +47,23 @@ static bool refuse_key(const SinoOptions *options, SinoJobKind kind, const char 
                      sino_job_name(kind), names->len ? names->str : "none");
 }
 
+/* Before the first observation, nothing is known to check against. */
+static bool check_place(SinoJob *job, const SinoOptions *options, SinoSetting setting,
+                        SinoError *error) {
+  SinoObservation *observation = sino_job_observation(job);
+  if (!observation)
+    return true;
+  const SinoCtPlan *plan = &observation->plan.ct;
+  int count = setting == SINO_SET_CENTER  ? plan->scanner.columns
+              : setting == SINO_SET_SLICE ? plan->fine_grid.slices
+                                          : plan->fine_grid.size;
+  sino_observation_unref(observation);
+  double value = options->at[setting].value;
+  return !(value < 0 || value > count - 1) ||
+         SINO_REFUSE(error, "set: %s must be from 0 to %d in this scan, and not %g.",
+                     options->specs[setting].name, count - 1, value);
+}
+
 static bool set(SinoJob *job, SinoJobKind kind, const char *text, SinoError *error) {
   g_auto(GStrv) sides = g_strsplit(text, "=", 2);
   if (g_strv_length(sides) < 2)
@@ -66,7 +72,8 @@ static bool set(SinoJob *job, SinoJobKind kind, const char *text, SinoError *err
   int index = sino_options_find(options, sino_job_owners(kind), g_strstrip(sides[0]));
   if (index < 0 || !is_live(&options->specs[index], kind))
     return refuse_key(options, kind, sides[0], index >= 0, error);
-  if (!sino_options_set(options, (size_t)index, g_strstrip(sides[1]), error))
+  if (!sino_options_set(options, (size_t)index, g_strstrip(sides[1]), error) ||
+      !check_place(job, options, (SinoSetting)index, error))
     return false;
   sino_job_set_live(job, (SinoSetting)index, options->at[index].value);
   return true;
@@ -75,7 +82,7 @@ static bool set(SinoJob *job, SinoJobKind kind, const char *text, SinoError *err
 static JsonObject *describe(SinoJob *job, SinoJobKind kind, SinoStatusMark *mark) {
   JsonObject *status = sino_status_new(
       job, sino_job_is_observing(job) ? SINO_STATE_OBSERVING : SINO_STATE_WAITING, mark);
-  SinoOrders now = sino_orders_now(job);
+  SinoOrders now = sino_orders_given(job);
   JsonObject *orders = sino_json_object(status, "orders"), *live = sino_json_object(status, "live");
   json_object_set_boolean_member(orders, "obeyed", now.is_obeyed);
   json_object_set_boolean_member(orders, "stopped", now.is_stopped);
@@ -105,7 +112,7 @@ bool sino_obey(SinoSubject *subject, char *line, JsonObject **status, SinoError 
   if (*rest)
     return SINO_REFUSE(error, "%s takes nothing after it, but got \"%.80s\".", order, rest);
   if (g_str_equal(order, "stop"))
-    return stop(job, error);
+    return check_is_obeyed(job, order, error) && sino_orders_stop(job, error);
   *status = describe(job, kind, &subject->mark);
   return true;
 }

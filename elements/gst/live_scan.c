@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MOST_LISTED_VIEWS = 1 << 20 };
+enum { MOST_LISTED_VIEWS = 1 << 20, PRINTED_BYTES = 2048 };
 
 typedef enum { USED_UP, IS_VIEW, IS_BOUNDARY } Outcome;
 
@@ -95,6 +95,16 @@ static bool is_readable(SinoLiveScan *live) {
   return is_sound;
 }
 
+/* Noise makes any two frames differ within a few thousand bytes. */
+static uint32_t print_of(const SinoImage *image) {
+  gsize bytes = 0;
+  const guint8 *data = g_bytes_get_data(image->bytes, &bytes);
+  uint32_t print = (uint32_t)bytes;
+  for (size_t i = 0; i < bytes; i += bytes / PRINTED_BYTES | 1)
+    print = 31 * print + data[i];
+  return print;
+}
+
 static Outcome take_frame(SinoLiveScan *live) {
   const SinoNews *news = &live->news;
   bool is_first = !live->numbering.has_begun, belongs = is_first || is_of_count(live);
@@ -103,7 +113,8 @@ static Outcome take_frame(SinoLiveScan *live) {
   if (!belongs && !is_readable(live))
     return USED_UP;
   SinoNumberKind kind =
-      belongs ? sino_numbering_take(&live->numbering, news->number) : SINO_NUMBER_RESTARTED;
+      belongs ? sino_numbering_take(&live->numbering, news->number, print_of(&news->image))
+              : SINO_NUMBER_RESTARTED;
   if (kind == SINO_NUMBER_RESTARTED)
     return IS_BOUNDARY;
   live->last_kind = news->frame_kind;
@@ -113,7 +124,8 @@ static Outcome take_frame(SinoLiveScan *live) {
     live->origin = live->type.counts_from_zero ? 0 : news->number;
   }
   if (kind == SINO_NUMBER_WILD)
-    return leave_out(live, &(SinoError){SINO_ERROR_INPUT, "its number is far from those before."});
+    return leave_out(live,
+                     &(SinoError){SINO_ERROR_INPUT, "its number does not follow those before."});
   if (kind != SINO_NUMBER_AHEAD)
     sino_job_add(live->link->job,
                  kind == SINO_NUMBER_REPEATED  ? SINO_COUNTED_DUPLICATED

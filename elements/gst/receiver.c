@@ -41,11 +41,17 @@ void sino_receiver_close(SinoReceiver *receiver) {
 static GPtrArray *take(SinoReceiver *receiver, int timeout_ms) {
   if (receiver->returned)
     return g_steal_pointer(&receiver->returned);
+  gint64 asked_us = g_get_monotonic_time();
   SinoArrival arrival = sino_intake_take(receiver->intake, timeout_ms);
   receiver->shed += arrival.shed;
-  sino_job_set_lag(receiver->link->job, arrival.waited_s);
+  sino_job_set_lag(receiver->link->job,
+                   arrival.parts ? 1e-6 * (double)MAX(asked_us - arrival.arrived_us, 0) : 0);
   if (arrival.parts)
-    receiver->arrived_us = g_get_monotonic_time() - (gint64)(1e6 * arrival.waited_s);
+    receiver->arrived_us = arrival.arrived_us;
+  sino_orders_reach(receiver->link->job, arrival.parts ? arrival.arrived_us : asked_us);
+  if (arrival.is_held_up && !receiver->was_held_up)
+    sino_link_warnf(receiver->link, "nothing is pulling from --forward, so the stream is held up.");
+  receiver->was_held_up = arrival.is_held_up;
   return arrival.parts;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
   GPtrArray *returned;
   gint64 arrived_us;        /* of the last message that was taken, by the monotonic clock */
   uint64_t shed, malformed; /* that are not yet in the job's counters */
+  bool was_held_up;
   unsigned complaints;
   const SinoObservation *complained_in; /* only compared */
   bool hears_when_stopped;              /* its owner obeys a stop itself */

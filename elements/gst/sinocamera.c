@@ -58,6 +58,7 @@ static SinoFeedResult hear(SinoLink *link, bool is_between, bool wait, SinoNews 
   bool has_ended = false;
   GstSample *sample = sino_inlet_take(sino_inlet_of(link->element), wait || is_between, &has_ended);
   GstVideoInfo info;
+  sino_orders_reach(link->job, g_get_monotonic_time());
   if (!sample)
     return has_ended || g_cancellable_is_cancelled(state->cancel) ? SINO_FEED_END
                                                                   : SINO_FEED_NOT_YET;

@@ -19,17 +19,17 @@ typedef struct {
   GPtrArray *parts; /* of the last news */
 } State;
 
-static bool read_news(const State *state, const GPtrArray *parts, SinoNews *news,
+static bool read_news(const State *state, const GPtrArray *parts, bool needs_angle, SinoNews *news,
                       SinoError *error) {
   if (state->protocol == ADZMQ)
-    return sino_adzmq_read(parts, state->angle_attribute, news, error);
+    return sino_adzmq_read(parts, needs_angle ? state->angle_attribute : NULL, news, error);
   return (state->protocol == EIGER ? sino_eiger_read : sino_native_read_frame)(parts, news, error);
 }
 
 /* Darks and flats are few, and every later view needs them. */
 static uint64_t weigh(const GPtrArray *parts, void *state) {
   g_auto(SinoNews) news = sino_news_none();
-  return read_news(state, parts, &news, &(SinoError){0}) && news.kind == SINO_NEWS_FRAME &&
+  return read_news(state, parts, true, &news, &(SinoError){0}) && news.kind == SINO_NEWS_FRAME &&
          news.frame_kind == SINO_FRAME_VIEW;
 }
 
@@ -49,7 +49,8 @@ static SinoFeedResult hear(SinoLink *link, bool is_between, bool wait, SinoNews 
       return SINO_FEED_NOT_YET;
     if (!state->parts)
       return SINO_FEED_END;
-    if (read_news(state, state->parts, news, &why))
+    if (read_news(state, state->parts, sino_orders_peek_mark(link->job) == SINO_FRAME_VIEW, news,
+                  &why))
       return SINO_FEED_FRAME;
     complain(link, &why);
   }

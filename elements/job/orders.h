@@ -1,4 +1,7 @@
-/* What an operator asks of a live source while it runs. Any thread may use these. */
+/* What an operator asks of a live source while it runs. Any thread may use these.
+ *
+ * An order takes its place in the stream when it is given: data that had arrived by then, and still
+ * wait to be read, are not touched by it. */
 #pragma once
 
 #include "job/job.h"
@@ -10,15 +13,22 @@ typedef struct {
   char name[128];  /* of the observations since the last start, or "" */
 } SinoOrders;
 
-SinoOrders sino_orders_now(SinoJob *job);
+/* As they stand for data that arrive now. */
+SinoOrders sino_orders_given(SinoJob *job);
 
-/* `name` may be NULL. */
-void sino_orders_start(SinoJob *job, const char *name);
-void sino_orders_stop(SinoJob *job);
-/* Makes the next `count` frames darks or flats, in place of any such order before. */
-void sino_orders_mark(SinoJob *job, SinoFrameKind kind, uint64_t count);
+/* These refuse an order if too many are waiting. `name` may be NULL. */
+bool sino_orders_start(SinoJob *job, const char *name, SinoError *error);
+bool sino_orders_stop(SinoJob *job, SinoError *error);
+/* Makes `count` frames darks or flats, after any that are marked already. 0 cancels all marks. */
+bool sino_orders_mark(SinoJob *job, SinoFrameKind kind, uint64_t count, SinoError *error);
 
 /* For the source. */
 void sino_orders_obey(SinoJob *job);
-/* The kind of the next frame, which is a view unless it was marked. */
+/* Says that it has come to data which arrived at this monotonic time. */
+void sino_orders_reach(SinoJob *job, gint64 arrived_us);
+/* As they stand for those data. */
+SinoOrders sino_orders_now(SinoJob *job);
+/* The kind of the frame that it has come to, which is a view unless it was marked. */
+SinoFrameKind sino_orders_peek_mark(SinoJob *job);
+/* The same, and goes on to the next frame. */
 SinoFrameKind sino_orders_take_mark(SinoJob *job);

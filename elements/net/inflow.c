@@ -1,6 +1,7 @@
 #include "net/inflow.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 #include <zmq.h>
 
@@ -10,6 +11,7 @@ enum {
   DATAGRAM_BYTES = 65536,
   KERNEL_BYTES = 64 << 20,
   FORWARD_LINGER_MS = 1000,
+  PATIENCE_MS = 2000,
 };
 
 struct SinoInflow {
@@ -18,6 +20,7 @@ struct SinoInflow {
   void *context, *socket, *monitor, *forward;
   char *endpoint;
   bool is_cut_off;
+  atomic_uint moments_held_up;
 };
 
 static void set_int(void *socket, int option, int value) {
@@ -165,8 +168,13 @@ static void forward(SinoInflow *inflow, zmq_msg_t *part, GCancellable *cancel) {
   zmq_msg_copy(&copy, part);
   while (zmq_msg_send(&copy, inflow->forward, zmq_msg_more(part) ? ZMQ_SNDMORE : 0) < 0 &&
          !g_cancellable_is_cancelled(cancel))
-    ;
+    inflow->moments_held_up++;
+  inflow->moments_held_up = 0;
   zmq_msg_close(&copy);
+}
+
+bool sino_inflow_is_held_up(SinoInflow *inflow) {
+  return inflow->moments_held_up > PATIENCE_MS / MOMENT_MS;
 }
 
 GPtrArray *sino_inflow_receive(SinoInflow *inflow, GCancellable *cancel) {

@@ -104,7 +104,8 @@ SinoArrival sino_intake_take(SinoIntake *intake, int timeout_ms) {
   while (!intake->messages.length && intake->thread && timeout_ms &&
          g_cond_wait_until(&intake->changed, &intake->lock, end_us))
     ;
-  SinoArrival arrival = {.shed = intake->shed};
+  SinoArrival arrival = {.shed = intake->shed,
+                         .is_held_up = sino_inflow_is_held_up(intake->inflow)};
   intake->shed = 0;
   g_autofree Message *message = g_queue_pop_head(&intake->messages);
   if (!message)
@@ -112,6 +113,6 @@ SinoArrival sino_intake_take(SinoIntake *intake, int timeout_ms) {
   intake->bytes -= message->bytes;
   g_cond_broadcast(&intake->changed);
   arrival.parts = message->parts;
-  arrival.waited_s = 1e-6 * (double)(g_get_monotonic_time() - message->arrived_us);
+  arrival.arrived_us = message->arrived_us;
   return arrival;
 }

@@ -35,9 +35,10 @@ SinoIntake *sino_intake_open(const SinoIntakeSettings *settings, SinoError *erro
 void sino_intake_close(SinoIntake *intake);
 
 typedef struct {
-  GPtrArray *parts; /* of GBytes, for the caller to release; NULL if none came in time */
-  uint64_t shed;    /* the weight that was dropped since the last call */
-  double waited_s;  /* since the message arrived */
+  GPtrArray *parts;  /* of GBytes, for the caller to release; NULL if none came in time */
+  uint64_t shed;     /* the weight that was dropped since the last call */
+  gint64 arrived_us; /* by the monotonic clock */
+  bool is_held_up;   /* for some seconds now, by whoever should take what is forwarded */
 } SinoArrival;
 
 /* A datagram is a message of one part. Parts beyond SINO_MAX_PARTS are left out. */

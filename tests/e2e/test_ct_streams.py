@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+import zmq
 from native_frames import receiving
 from phantoms import distance, reconstruct, simulate
 from PIL import Image
 from recordings import CENTER, COLUMNS, attenuation
 from running import PATIENCE_S, free_endpoint, refused, sinoflow, started, summary
+from services import until
 from test_ct import check_discs
 
 DEGREES = np.arange(180.0)
@@ -176,3 +178,48 @@ def test_a_signal_saves_what_has_come(subscriber, number):
 )
 def test_a_bad_stream_is_refused_before_any_connection(line, naming):
     refused(f"ct {line}", naming=naming)
+
+
+def test_a_restart_is_told_from_a_repeat_even_if_its_first_frame_is_lost():
+    with receiving(f"{SCAN} --observations 2") as (sender, _):
+        send_references(sender)
+        sender.send_all("view", views(3), [0, 1, 2, 0, *range(3, 30)])
+        sender.send_all("view", views(), range(1, 180))
+        sender.end()
+    first, second = (each["counts"] for each in summary()["observations"])
+    assert (first["views_in"], first["messages_duplicated"]) == (30, 1)
+    assert (second["views_in"], second["views_lost"]) == (179, 1)
+    check_discs(volumes()[1])
+
+
+def test_orders_leave_alone_what_had_arrived_before_them():
+    """What is forwarded has arrived. Saving every hop's volume keeps the job behind."""
+    forward = free_endpoint()
+    slow = f"--hop 9 --save-every 1 --flat 40000 --forward {forward}"
+    with zmq.Context() as context, context.socket(zmq.PULL) as puller:
+        puller.rcvtimeo = 1000 * PATIENCE_S
+        puller.connect(forward)
+        with receiving(f"{SCAN} {slow} --observations 2") as (sender, _):
+            sender.send_all("view", views(3))
+            sender.socket.send(b"a last message, which is malformed")
+            for _ in range(181):
+                puller.recv_multipart()
+            for order in ("stop", "darks 2", "flats 3", "start B"):
+                sinoflow(f"control --out out {order}")
+            for number, frame in enumerate([*DARKS, *FLATS, *views()], 180):
+                sender.send("view", number, frame)
+                puller.recv_multipart()
+            until(Path("out/summary.json").exists)
+            refusal = sinoflow("control --out out set center=9999", status=2).stderr
+            sender.end()
+    assert "from 0 to 99" in refusal
+    assert [each["counts"]["views_in"] for each in summary()["observations"]] == [180, 180]
+    assert summary()["input"]["name"] == "B"
+    assert volumes()[1][0, 45:55, 45:55].mean() == pytest.approx(0.01, rel=0.02)
+
+
+def test_a_forward_that_no_one_pulls_from_is_warned_of():
+    with receiving(f"{SCAN} --forward {free_endpoint()}") as (sender, job):
+        sender.send("flat", 0, FLATS[0])
+        assert any("nothing is pulling" in line for line in job.stderr)
+        job.terminate()

@@ -2,6 +2,7 @@
 #include "formats/file.h"
 #include "net/archive_csv.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 enum { JSON, ID, REVISION, PICTURE, PAR };
@@ -22,6 +23,33 @@ typedef struct {
   GString *pending;
   SinoCsv *csv; /* NULL for JSON lines */
 } Table;
+
+static bool is_database(const char *path) {
+  static const char magic[] = "SQLite format 3";
+  char start[sizeof magic];
+  FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
+  if (!file)
+    return false;
+  bool matches = fread(start, sizeof start, 1, file) == 1 && !memcmp(start, magic, sizeof magic);
+  fclose(file);
+  return matches;
+}
+
+/* The files beside a database come and go, so their names are refused even while they are free. */
+static bool spare_databases(const char *path, SinoError *error) {
+  static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
+  for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+    if (!g_str_has_suffix(path, suffixes[i]))
+      continue;
+    g_autofree char *database = g_strndup(path, strlen(path) - strlen(suffixes[i]));
+    if (is_database(database))
+      return SINO_REFUSE(error,
+                         "%s: that is %san SQLite database, such as a journal or an archive. "
+                         "Export to another name.",
+                         path, *suffixes[i] ? "part of " : "");
+  }
+  return true;
+}
 
 static bool each_row(SinoDb *db, const char *query,
                      bool (*visit)(SinoStatement *row, void *data, SinoError *error), void *data,
@@ -69,6 +97,8 @@ static bool add_line(SinoStatement *row, void *data, SinoError *error) {
 static bool write_table(SinoDb *db, const char *query, const char *path, SinoCsv *csv,
                         SinoError *error) {
   bool is_piped = g_str_equal(path, "-");
+  if (!is_piped && !spare_databases(path, error))
+    return false;
   g_autoptr(SinoDraft) draft = is_piped ? NULL : sino_draft_new(path, error);
   if ((!is_piped && !draft) || (csv && !each_row(db, query, add_columns, csv, error)))
     return false;
@@ -98,7 +128,8 @@ static bool write_blob(SinoStatement *row, int column, const char *folder, const
                               ? g_strdup_printf("%s/%s.%s", folder, stem, suffix)
                               : g_strdup_printf("%s/%s.%lld.%s", folder, stem, revision, suffix);
   const void *bytes = sqlite3_column_blob(row, column);
-  return sino_write_file(path, bytes, (size_t)sqlite3_column_bytes(row, column), error);
+  return spare_databases(path, error) &&
+         sino_write_file(path, bytes, (size_t)sqlite3_column_bytes(row, column), error);
 }
 
 static bool add_files(SinoStatement *row, void *folder, SinoError *error) {
@@ -114,9 +145,12 @@ static bool write_files(SinoDb *db, const char *query, const char *folder, SinoE
 }
 
 static bool check_path(const char *path, SinoError *error) {
-  g_autofree char *name = path ? g_path_get_basename(path) : NULL;
-  return !name || !g_str_has_prefix(name, SINO_ARCHIVE_NAME) ||
-         SINO_REFUSE(error, "%s: that is the archive's own name. Export to another.", path);
+  if (!path || g_str_equal(path, "-"))
+    return true;
+  g_autofree char *name = g_path_get_basename(path);
+  if (g_str_has_prefix(name, SINO_ARCHIVE_NAME))
+    return SINO_REFUSE(error, "%s: that is the archive's own name. Export to another.", path);
+  return spare_databases(path, error);
 }
 
 bool sino_export_check(const SinoExport *export, SinoError *error) {

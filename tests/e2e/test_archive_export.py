@@ -90,6 +90,20 @@ def test_an_export_that_fails_says_so():
     assert_holds("run")
 
 
+def test_no_export_replaces_a_database():
+    write_journal("run", detection(1))
+    journal = Path("run/journal.sqlite")
+    before = journal.read_bytes()
+    Path("copy").write_bytes(before)
+    for target in (journal, f"{journal}-wal", f"{journal}-shm", "copy"):
+        for option in ("--jsonl", "--csv"):
+            refused(f"archive run --out arc {option} {target}", naming="SQLite database")
+    assert journal.read_bytes() == Path("copy").read_bytes() == before
+    Path("copy-wal.jsonl").write_text("an earlier export")
+    sinoflow("archive run --out arc --jsonl copy-wal.jsonl")
+    assert json.loads(Path("copy-wal.jsonl").read_text())["seq"] == 1
+
+
 def test_another_format_is_refused_and_left_alone():
     write_journal("run", detection(1))
     sinoflow("archive run --out arc")

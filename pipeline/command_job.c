@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "commands.h"
 #include "formats/config.h"
+#include "net/outlet.h"
 #include "plan_text.h"
 #include "results_text.h"
 #include "runner.h"
@@ -11,7 +12,7 @@ static bool run_job(SinoJobKind kind, const SinoOptions *settings, SinoError *er
       !settings->at[SINO_SET_DETECT].given)
     return SINO_REFUSE(error, "--on-detection has nothing to act on. Give --detect too.");
   if (settings->at[SINO_SET_PLAN].value != 0)
-    return sino_print_plans(kind, settings, error);
+    return sino_outlet_check(settings, error) && sino_print_plans(kind, settings, error);
   SinoRun run = {.kind = kind, .settings = settings};
   if (!sino_run(&run, error))
     return false;

@@ -24,8 +24,7 @@ struct SinoOutlet {
 
 #define LOCKED(mutex) g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(mutex)
 
-static bool check_options(const SinoOptionValue *at, SinoError *error) {
-  bool has_journal = at[SINO_SET_OUT].given;
+static bool check_options(const SinoOptionValue *at, bool has_journal, SinoError *error) {
   if (!has_journal && !at[SINO_SET_PUBLISH].given)
     return SINO_REFUSE(error, "sinozmqsink needs an address, such as publish=tcp://127.0.0.1:5556, "
                               "or a folder for its journal, such as out=results.");
@@ -47,6 +46,17 @@ static bool check_options(const SinoOptionValue *at, SinoError *error) {
   return true;
 }
 
+static bool prepare(const SinoOptionValue *at, bool has_journal, SinoKeys **keys,
+                    SinoError *error) {
+  return check_options(at, has_journal, error) &&
+         sino_keys_for_server(at[SINO_SET_KEY].text, at[SINO_SET_ALLOW].text, keys, error);
+}
+
+bool sino_outlet_check(const SinoOptions *options, SinoError *error) {
+  g_autoptr(SinoKeys) keys = NULL;
+  return prepare(options->at, true, &keys, error);
+}
+
 static bool open_replay(SinoOutlet *outlet, const SinoOptionValue *at, const SinoKeys *keys,
                         const char *path, SinoError *error) {
   const char *given = at[SINO_SET_REPLAY].text, *publish = at[SINO_SET_PUBLISH].text;
@@ -61,8 +71,7 @@ static bool open_replay(SinoOutlet *outlet, const SinoOptionValue *at, const Sin
 
 static bool open_parts(SinoOutlet *outlet, const SinoOptionValue *at, SinoError *error) {
   g_autoptr(SinoKeys) keys = NULL;
-  if (!check_options(at, error) ||
-      !sino_keys_for_server(at[SINO_SET_KEY].text, at[SINO_SET_ALLOW].text, &keys, error))
+  if (!prepare(at, at[SINO_SET_OUT].given, &keys, error))
     return false;
   if (at[SINO_SET_PUBLISH].given) {
     outlet->publisher = sino_publisher_new(at[SINO_SET_PUBLISH].text, keys, error);

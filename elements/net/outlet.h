@@ -7,6 +7,9 @@
 
 typedef struct SinoOutlet SinoOutlet;
 
+/* Refuses the addresses and keys that an outlet with a journal would. It binds nothing. */
+bool sino_outlet_check(const SinoOptions *options, SinoError *error);
+
 /* Binds the sockets, and changes nothing in `out`. */
 SinoOutlet *sino_outlet_open(const SinoOptions *options, SinoError *error);
 void sino_outlet_close(SinoOutlet *outlet);

@@ -233,6 +233,16 @@ def test_an_open_address_or_half_a_setting_is_refused(line, naming):
     refused(line, naming=naming)
 
 
+def test_a_plan_checks_addresses_and_keys_and_binds_nothing():
+    plan = f"pulsar in.tim {SEARCH} --plan"
+    refused(f"{plan} --publish {NOWHERE}", naming="--key and --allow")
+    refused(f"{plan} --replay 5557", naming="not an endpoint")
+    refused(f"{plan} --publish ipc://p --key absent --allow absent", naming="absent")
+    refused(f"{plan} --linger 1", naming="--publish")
+    assert "window" in sinoflow(f"{plan} --publish ipc://absent/p --linger 1").stdout
+    assert list(Path().iterdir()) == [Path("in.tim")]
+
+
 def test_keys_are_private_and_never_replaced():
     sinoflow("keygen a")
     secret = Path("a.secret")

@@ -10,6 +10,7 @@ struct SinoJob {
   SinoDevice *device;
   gint64 started_us;
   atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
+  atomic_int_fast64_t sums[SINO_COUNTER_COUNT]; /* of the counters, over the whole run */
   atomic_uint_fast64_t totals[SINO_TOTAL_COUNT];
   atomic_bool is_interrupted, is_observing;
   _Atomic double live[SINO_SETTING_COUNT], lag_s;
@@ -181,6 +182,7 @@ SinoObservation *sino_job_observation(SinoJob *job) {
 }
 
 void sino_job_add(SinoJob *job, SinoCounter counter, int64_t change) {
+  job->sums[counter] += change;
   job->counters[counter] += change;
 }
 
@@ -269,20 +271,28 @@ bool sino_job_is_interrupted(SinoJob *job) {
   return job->is_interrupted;
 }
 
+static const char *const COUNTER_NAMES[][SINO_COUNTER_COUNT] = {
+    [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
+                         NULL, "windows", "detections",
+                         "candidates_climbed", [SINO_COUNTED_SHED] = "samples_shed",
+                         "messages_malformed", "messages_duplicated", "messages_reordered",
+                         "messages_late"},
+    [SINO_JOB_CT] = {"views_in", "views_out", "views_lost", NULL, "pixels_clamped", "windows",
+                     "detections", NULL, "pixels_repaired", "zingers", "views_shed",
+                     "messages_malformed", "messages_duplicated", "messages_reordered",
+                     "messages_late"}};
+
 void sino_job_describe_counts(SinoJob *job, SinoJobKind kind, JsonObject *object) {
-  static const char *const names[][SINO_COUNTER_COUNT] = {
-      [SINO_JOB_PULSAR] = {"samples_in", "samples_out", "samples_lost", "channel_samples_masked",
-                           NULL, "windows", "detections",
-                           "candidates_climbed", [SINO_COUNTED_SHED] = "samples_shed",
-                           "messages_malformed", "messages_duplicated", "messages_reordered",
-                           "messages_late"},
-      [SINO_JOB_CT] = {"views_in", "views_out", "views_lost", NULL, "pixels_clamped", "windows",
-                       "detections", NULL, "pixels_repaired", "zingers", "views_shed",
-                       "messages_malformed", "messages_duplicated", "messages_reordered",
-                       "messages_late"}};
   for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
-    if (names[kind][counter])
-      sino_json_count(object, names[kind][counter], sino_job_counted(job, counter));
+    if (COUNTER_NAMES[kind][counter])
+      sino_json_count(object, COUNTER_NAMES[kind][counter], sino_job_counted(job, counter));
+}
+
+void sino_job_describe_losses(SinoJob *job, SinoJobKind kind, JsonObject *totals) {
+  static const SinoCounter losses[] = {SINO_COUNTED_LOST, SINO_COUNTED_SHED,
+                                       SINO_COUNTED_MALFORMED};
+  for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
+    sino_json_count(totals, COUNTER_NAMES[kind][losses[i]], (uint64_t)job->sums[losses[i]]);
 }
 
 void sino_job_describe_totals(SinoJob *job, JsonObject *object) {
@@ -327,7 +337,9 @@ JsonObject *sino_job_summary(SinoJob *job) {
   sino_stream_describe(stream, sino_json_object(summary, "input"));
   sino_plan_describe(&observation->plan, stream, sino_json_object(summary, "settings"));
   sino_job_describe_counts(job, stream->kind, sino_json_object(summary, "counts"));
-  sino_job_describe_totals(job, sino_json_object(summary, "totals"));
+  JsonObject *totals = sino_json_object(summary, "totals");
+  sino_job_describe_totals(job, totals);
+  sino_job_describe_losses(job, stream->kind, totals);
   describe_device(job, sino_json_object(summary, "device"));
   JsonObject *seconds = sino_json_object(summary, "seconds");
   sino_json_number(seconds, "total", 1e-6 * (double)(g_get_monotonic_time() - job->started_us));

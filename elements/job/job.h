@@ -97,6 +97,8 @@ void sino_job_describe_counts(SinoJob *job, SinoJobKind kind, JsonObject *object
 /* Returns the new total. */
 uint64_t sino_job_add_total(SinoJob *job, SinoTotal total, uint64_t more);
 void sino_job_describe_totals(SinoJob *job, JsonObject *object);
+/* What was lost, shed or malformed in the whole run, under the names that the counts have. */
+void sino_job_describe_losses(SinoJob *job, SinoJobKind kind, JsonObject *totals);
 /* How long the newest message of a live stream waited before it was read. */
 void sino_job_set_lag(SinoJob *job, double seconds);
 double sino_job_lag(SinoJob *job);

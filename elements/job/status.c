@@ -33,6 +33,7 @@ JsonObject *sino_status_new(SinoJob *job, SinoJobState state, SinoStatusMark *ma
   if (observation) {
     describe_rates(job, observation, mark, now_us, rates);
     sino_job_describe_counts(job, observation->stream.kind, counts);
+    sino_job_describe_losses(job, observation->stream.kind, totals);
     sino_observation_unref(observation);
   }
   mark->at_us = now_us;

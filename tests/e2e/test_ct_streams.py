@@ -152,6 +152,8 @@ def test_overload_sheds_and_counts_or_holds_up_the_sender(overload, sheds):
     taken, lost, shed = counts("views_in", "views_lost", "views_shed")
     assert (shed > 0, taken + shed) == (sheds, 400)
     assert lost <= shed
+    wanted = {"views_lost": lost, "views_shed": shed, "messages_malformed": 0}
+    assert summary()["totals"].items() >= wanted.items()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -12,6 +12,7 @@
 
 enum {
   MOMENT_MS = 20,
+  OVERRUN_US = 2000 * MOMENT_MS,
   PAUSE_US = 500000, /* of silence, after which a part-filled block goes on */
 };
 
@@ -24,8 +25,12 @@ typedef struct {
   SinoReorder *reorder;
   uint64_t origin, position; /* the first spectrum's counter, and how many were given since */
   uint64_t newest;           /* the counter after the last message's spectra */
-  bool is_unread;            /* if so when the next observation is awaited, this one was refused */
-  bool is_tstart_stale;      /* the option's, because the counter began again */
+  size_t short_step; /* from the counter before to the last, if that left them overlapping */
+  size_t last_count; /* of spectra in the last message */
+  gint64 idle_us;    /* how long the intake was found empty, in all: the clock that gaps wait by */
+  bool has_warned;   /* of a wild counter in this observation */
+  bool is_unread;    /* if so when the next observation is awaited, this one was refused */
+  bool is_tstart_stale; /* the option's, because the counter began again */
 } State;
 
 /* Datagrams are known from the options, so their plan can be refused before any come. */
@@ -79,11 +84,15 @@ static const SinoStream *begin(SinoLink *link, bool went_back, GPtrArray *warnin
   if (*state->receiver.orders.name)
     g_strlcpy(radio->target, state->receiver.orders.name, sizeof radio->target);
   state->position = 0;
+  state->has_warned = false;
   return &state->stream;
 }
 
 static void add(State *state, const SinoSpectraMessage *message) {
-  sino_reorder_add(state->reorder, message->first, message->spectra, state->receiver.arrived_us);
+  sino_reorder_add(state->reorder, message->first, message->spectra, state->idle_us);
+  uint64_t step = message->first - (state->newest - state->last_count);
+  state->short_step = step < state->last_count ? step : 0;
+  state->last_count = message->count;
   state->newest = message->first + message->count;
 }
 
@@ -180,24 +189,50 @@ static bool take_message(State *state, GPtrArray *parts, SinoError *why) {
   return true;
 }
 
+/* A wait that overran shows only that this process was not running. */
+static void add_idle_time(State *state, gint64 from_us, gint64 until_us) {
+  if (until_us > from_us && until_us - from_us <= OVERRUN_US)
+    state->idle_us += until_us - from_us;
+}
+
 /* Waits a moment for a message, and tells whether the stream has paused. */
 static bool receive(SinoLink *link) {
   State *state = link->state;
   g_autoptr(GPtrArray) parts = NULL;
   SinoError why;
+  gint64 asked_us = g_get_monotonic_time();
   if (sino_receiver_take(&state->receiver, MOMENT_MS, &parts) == SINO_IS_OVER)
     sino_reorder_end(state->reorder);
+  gint64 now_us = parts ? state->receiver.arrived_us : g_get_monotonic_time();
+  add_idle_time(state, asked_us, now_us);
   if (parts && !take_message(state, parts, &why))
     sino_receiver_complain(&state->receiver, &why);
-  /* Time spent in the intake is not time spent waiting for a gap. */
-  gint64 now_us = parts ? state->receiver.arrived_us : g_get_monotonic_time();
   double wait_s = sino_job_settings(link->job)->at[SINO_SET_REORDER_WAIT].value;
-  sino_reorder_expire(state->reorder, now_us - (gint64)(1e6 * wait_s));
+  sino_reorder_expire(state->reorder, state->idle_us - (gint64)(1e6 * wait_s));
   return now_us - state->receiver.arrived_us > PAUSE_US;
 }
 
+static void warn_of_counter(SinoLink *link) {
+  State *state = link->state;
+  if (state->short_step)
+    sino_link_warnf(
+        link,
+        "%s: messages of %zu spectra count as malformed, since the counter rises by only %zu. It "
+        "probably counts packets. Send the number of each message's first spectrum.",
+        state->stream.name, state->last_count, state->short_step);
+  else
+    sino_link_warnf(link,
+                    "%s: a message has a wild counter, and counts as malformed. If many do, check "
+                    "that the counter is the number of each message's first spectrum.",
+                    state->stream.name);
+  state->has_warned = true;
+}
+
 static void report_counts(SinoLink *link) {
-  SinoReorderCounts counts = sino_reorder_take_counts(((State *)link->state)->reorder);
+  State *state = link->state;
+  SinoReorderCounts counts = sino_reorder_take_counts(state->reorder);
+  if (counts.malformed && !state->has_warned)
+    warn_of_counter(link);
   sino_job_add(link->job, SINO_COUNTED_LOST, (int64_t)counts.lost);
   sino_job_add(link->job, SINO_COUNTED_DUPLICATED, (int64_t)counts.duplicated);
   sino_job_add(link->job, SINO_COUNTED_REORDERED, (int64_t)counts.reordered);

@@ -29,7 +29,7 @@ void sino_reorder_free(SinoReorder *reorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinoReorder, sino_reorder_free)
 
 /* `spectra` holds one or more whole ones, and `first` is under 2^63. Not after the observation has
- * ended. */
+ * ended. `arrived_us` is by any clock that never goes back. */
 void sino_reorder_add(SinoReorder *reorder, uint64_t first, GBytes *spectra, gint64 arrived_us);
 
 /* Gives up the gaps before the messages that had arrived by then. */

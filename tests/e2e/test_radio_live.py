@@ -170,6 +170,52 @@ def test_bad_datagrams_are_counted_and_cost_no_data():
     assert found_in_each() == [[31]]
     assert counted("samples_in", "samples_lost", "messages_malformed") == [SAMPLES + 100, 100, 7]
     assert Path("log").read_text().count("left out") == 4  # one before the observation
+    assert Path("log").read_text().count("wild counter") == 1
+
+
+def test_a_counter_of_packets_is_named_once():
+    udp = Udp()
+    with search(udp, f"{options(SERIES)} {WINDOW} {ISOLATED}"):
+        udp.send(enumerate(np.split(pulsar_at(31, 64 * 129), 129)))
+        udp.end(192)
+    assert counted("samples_in", "messages_malformed") == [192, 126]
+    (warning,) = [line for line in summary()["warnings"] if "malformed" in line]
+    assert "64 spectra count as malformed, since the counter rises by only 1." in warning
+    assert "counts packets" in warning
+
+
+def test_a_pause_of_the_search_makes_nothing_late():
+    udp, messages = Udp(), pieces(pulsar_at(31, 16 * 256), 256)
+    line = f"pulsar {udp.address} {options(SERIES)} {WINDOW} {ISOLATED} --reorder-wait 1"
+    with serving(f"{line} --observations 1 --out out") as job:
+        udp.send(messages[:1])
+        job.until(lambda: job.status()["counts"])
+        udp.send([messages[3], messages[2]])
+        job.until(lambda: job.status()["counts"]["messages_reordered"])
+        job.process.send_signal(signal.SIGSTOP)
+        udp.send([messages[4], messages[1], *messages[5:]])
+        udp.end(16 * 256)
+        time.sleep(1.2)
+        job.process.send_signal(signal.SIGCONT)
+        job.end()
+    assert counted("samples_in", *MISHAPS) == [16 * 256, 0, 2, 0, 0]
+
+
+def test_totals_outlast_an_observation(native):
+    messages = pieces(pulsar_at(31, 4000), 1000)
+    with serving(f"pulsar {native.address} {WINDOW} {ISOLATED} --out out") as job:
+        for target in "AB":
+            native.send(messages[:1] + messages[2:], **SERIES, target=target)
+            native.socket.send(b"not JSON")
+        native.send(messages, **SERIES, target="C")
+        native.end()
+        job.until(lambda: job.status()["totals"]["observations"] == 3)
+        totals = job.status()["totals"]
+        job.end(signal.SIGTERM)
+    wanted = {"samples_lost": 2000, "samples_shed": 0, "messages_malformed": 2}
+    assert totals.items() >= wanted.items()
+    assert summary()["totals"].items() >= wanted.items()
+    assert counted(*wanted) == [0, 0, 0]
 
 
 def test_bad_messages_are_counted_and_cost_no_data(native):
@@ -234,7 +280,7 @@ def test_overload_sheds_the_oldest_and_counts_them(native):
                 witness.recv_multipart()
             birds.write("59.9 60.1\n")
     shed, lost, read = counted("samples_shed", "samples_lost", "samples_in")
-    assert shed == lost >= SAMPLES // 2
+    assert summary()["totals"]["samples_shed"] == shed == lost >= SAMPLES // 2
     assert read == SAMPLES
     assert "shed" in summary()["warnings"][0]
 

@@ -31,7 +31,7 @@ static bool is_database(const char *path) {
   if (!file)
     return false;
   bool matches = fread(start, sizeof start, 1, file) == 1 && !memcmp(start, magic, sizeof magic);
-  fclose(file);
+  (void)fclose(file);
   return matches;
 }
 

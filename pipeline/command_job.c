@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "commands.h"
 #include "formats/config.h"
+#include "gst/receiver.h"
 #include "net/outlet.h"
 #include "plan_text.h"
 #include "results_text.h"
@@ -11,6 +12,8 @@ static bool run_job(SinoJobKind kind, const SinoOptions *settings, SinoError *er
   if (kind == SINO_JOB_CT && settings->at[SINO_SET_ON_DETECTION].given &&
       !settings->at[SINO_SET_DETECT].given)
     return SINO_REFUSE(error, "--on-detection has nothing to act on. Give --detect too.");
+  if (!sino_receiver_check(settings, error))
+    return false;
   if (settings->at[SINO_SET_PLAN].value != 0)
     return sino_outlet_check(settings, error) && sino_print_plans(kind, settings, error);
   SinoRun run = {.kind = kind, .settings = settings};

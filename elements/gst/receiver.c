@@ -3,22 +3,28 @@
 
 enum { MOMENT_MS = 50, NAMED_COMPLAINTS = 3 };
 
+bool sino_receiver_check(const SinoOptions *settings, SinoError *error) {
+  const char *input = settings->at[SINO_SET_INPUT].text,
+             *forward = settings->at[SINO_SET_FORWARD].text;
+  if (!forward)
+    return true;
+  if (!sino_input_is_network(settings) || g_str_has_prefix(input, "udp:"))
+    return SINO_REFUSE(error, "--forward passes on ZeroMQ messages, and %.200s gives none.", input);
+  return sino_endpoint_check(forward, error) &&
+         (sino_endpoint_is_local(forward) || settings->at[SINO_SET_INSECURE].value != 0 ||
+          SINO_REFUSE(error,
+                      "--forward %s is open to other machines, and has no keys. Give --insecure.",
+                      forward));
+}
+
 bool sino_receiver_open(SinoReceiver *receiver, SinoLink *link, GCancellable *cancel,
                         uint64_t (*weigh)(const GPtrArray *parts, void *user), void *user,
                         SinoError *error) {
   const SinoOptionValue *at = sino_job_settings(link->job)->at;
   const char *input = at[SINO_SET_INPUT].text, *address = strstr(input, "://") + strlen("://");
   bool is_udp = g_str_has_prefix(input, "udp:");
-  if (is_udp && at[SINO_SET_FORWARD].given)
-    return SINO_REFUSE(error, "--forward passes on ZeroMQ messages, and %s gives datagrams.",
-                       input);
-  if (at[SINO_SET_FORWARD].given && !sino_endpoint_check(at[SINO_SET_FORWARD].text, error))
+  if (!sino_receiver_check(sino_job_settings(link->job), error))
     return false;
-  if (at[SINO_SET_FORWARD].given && !sino_endpoint_is_local(at[SINO_SET_FORWARD].text) &&
-      at[SINO_SET_INSECURE].value == 0)
-    return SINO_REFUSE(error,
-                       "--forward %s is open to other machines, and has no keys. Give --insecure.",
-                       at[SINO_SET_FORWARD].text);
   SinoIntakeSettings settings = {.kind = is_udp                           ? SINO_INTAKE_UDP
                                          : at[SINO_SET_SOCKET].value != 0 ? SINO_INTAKE_SUB
                                                                           : SINO_INTAKE_PULL,

@@ -23,6 +23,9 @@ typedef struct {
   bool hears_when_stopped;              /* its owner obeys a stop itself */
 } SinoReceiver;
 
+/* Refuses a --forward that cannot or may not be, and binds nothing. */
+bool sino_receiver_check(const SinoOptions *settings, SinoError *error);
+
 /* Opens the input setting, which is SCHEME://HOST:PORT. `weigh` is as in net/intake.h. */
 bool sino_receiver_open(SinoReceiver *receiver, SinoLink *link, GCancellable *cancel,
                         uint64_t (*weigh)(const GPtrArray *parts, void *user), void *user,

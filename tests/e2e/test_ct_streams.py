@@ -174,6 +174,7 @@ def test_a_signal_saves_what_has_come(subscriber, number):
     [
         ("udp://127.0.0.1:9", "sino://, eiger:// or adzmq://"),
         ("sino://127.0.0.1", "HOST:PORT"),
+        ("scan.h5 --forward ipc://on", "gives none"),
         ("sino://127.0.0.1:9 --plan", "only when they come"),
         ("eiger://127.0.0.1:9 --angle-attribute theta", "adzmq"),
     ],

@@ -139,7 +139,8 @@ def test_every_flag_is_a_property(job):
     )
     flags = set(re.findall(r"^  --([\w-]+)", sinoflow(f"{job} --help").stdout, re.M))
     assert len(flags) > 15
-    assert flags - set(re.findall(r"^  ([\w-]+) *:", described, re.M)) <= {"display", "plan"}
+    of_the_command = {"control", "display", "plan"}
+    assert flags - set(re.findall(r"^  ([\w-]+) *:", described, re.M)) <= of_the_command
 
 
 @pytest.mark.launch

@@ -178,6 +178,7 @@ def test_each_example_runs(path):
     assert counts["detections"] == (summary()["job"] == "pulsar")
 
 
+@pytest.mark.full_size
 def test_the_demo_agrees_with_its_truth_and_leaves_pictures(backend):
     done = sinoflow(f"demo --out out --backend {backend}")
     pictures = [line.split()[-1] for line in done.stdout.splitlines() if "Picture" in line]

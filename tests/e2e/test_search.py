@@ -161,6 +161,7 @@ def test_a_very_bright_binary_leaves_no_ghost(backend, seed):
     assert [round(found["f0_hz"], 3) for found in detections()] == [SMALL.f0_hz]
 
 
+@pytest.mark.full_size
 def test_twenty_bright_pulsars_hide_no_faint_binary(backend):
     spins = np.random.default_rng(4).uniform(20, 240, 20)
     samples, tsamp_s = 4 * SAMPLES, TSAMP_S / 4

@@ -168,6 +168,7 @@ def test_a_scan_too_short_to_show_a_change_says_so(kinds, window, warnings):
     assert sum("nothing to compare" in each for each in summary()["warnings"]) == warnings
 
 
+@pytest.mark.launch
 def test_slabs_pass_through_untouched():
     inspect(project("box", [], HALF_TURN, 4), 1000, "")
     graph = f"sinoctsrc input=in.h5 ! sinocorrect ! sinowindow center={MIDDLE} ! sinoreconstruct"

@@ -46,7 +46,7 @@ static void keep(SinoIntake *intake, GPtrArray *parts) {
   for (guint i = 0; i < parts->len; i++)
     message->bytes += OVERHEAD_BYTES + g_bytes_get_size(parts->pdata[i]);
   g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&intake->lock);
-  while (intake->messages.length && intake->bytes + message->bytes > settings->room_bytes &&
+  while (intake->messages.head && intake->bytes + message->bytes > settings->room_bytes &&
          !g_cancellable_is_cancelled(intake->stopping))
     if (settings->waits)
       g_cond_wait(&intake->changed, &intake->lock);

@@ -75,7 +75,7 @@ static inline size_t sino_sampling_pixels(SinoSampling sampling) {
 /* The same pixels, binned further. What does not fill a bin is left out, but one row always stays.
  */
 static inline SinoSampling sino_sampling_binned(SinoSampling from, int bin) {
-  int rows = SINO_MIN(bin, from.rows);
+  int rows = SINO_MAX(SINO_MIN(bin, from.rows), 1);
   SinoSampling binned = {from.top,
                          from.left,
                          from.rows / rows,

@@ -12,6 +12,7 @@ from ct_files import DARK, DEGREES, FLAT, RECONSTRUCT, check_volume, level, view
 from detector_senders import PIXEL_M, EigerV1, EigerV2, adzmq
 from recordings import attenuation
 from running import PATIENCE_S, free_endpoint, sinoflow, started, summary
+from services import until
 
 OMEGA, PER_MM = (0.0, 2.0), 1 / (1000 * PIXEL_M)
 ONE_SCAN = f"--flat {FLAT} --observations 1"
@@ -137,6 +138,20 @@ def test_attributes_give_the_angles_and_tell_flats_and_darks(references, numbers
         adzmq(number, frame, **more) for number, (frame, more) in zip(numbers, frames, strict=True)
     ]
     stream("adzmq", messages, "--angle-attribute Theta --window 90 --observations 1")
+    check_volume()
+    assert counts("views_in", "views_lost", "messages_malformed") == [90, 0, 0]
+
+
+def test_frames_that_an_operator_marks_need_no_angle():
+    frames = [(frame, {}) for frame in (*level(DARK, 2), *level(FLAT, 3))]
+    frames += [(view, {"Theta": angle}) for view, angle in zip(views(), DEGREES, strict=True)]
+    endpoint, options = free_endpoint(), "--angle-attribute Theta --window 90 --observations 1"
+    with opened(zmq.PUSH, endpoint) as socket, running_job("adzmq", endpoint, options):
+        until(Path("out/control.sock").is_socket)
+        for order in ("darks 2", "flats 3"):
+            sinoflow(f"control --out out {order}")
+        messages = [adzmq(number, frame, **more) for number, (frame, more) in enumerate(frames)]
+        send(socket, [*messages, messages[5]])  # its count starts again
     check_volume()
     assert counts("views_in", "views_lost", "messages_malformed") == [90, 0, 0]
 

@@ -18,28 +18,43 @@ SinoFft *sino_fft_create(SinoQueue *queue, size_t length, size_t rows, bool inve
   return sino_fft_create_planes(queue, length, 1, rows, inverse, error);
 }
 
-SinoFft *sino_fft_create_planes(SinoQueue *queue, size_t length, size_t height, size_t planes,
-                                bool inverse, SinoError *error) {
-  const size_t rows = height * planes;
-  if (sino_fft_pitch(length) * rows > INT_MAX) {
-    sino_error_set(error, SINO_ERROR_INPUT, "%zu transforms of %zu points are too large.", rows,
-                   length);
+static SinoFft *create(SinoFft wanted, SinoError *error) {
+  if (wanted.pitch * wanted.rows > INT_MAX) {
+    sino_error_set(error, SINO_ERROR_INPUT, "%zu transforms of %zu points are too large.",
+                   wanted.rows, wanted.length);
     return NULL;
   }
   SinoFft *fft = sino_calloc(1, sizeof *fft, error);
   if (!fft)
     return NULL;
-  *fft = (SinoFft){.ops = SINO_PICK(queue, sino_fft),
-                   .queue = queue,
-                   .length = length,
-                   .rows = rows,
-                   .height = height,
-                   .pitch = sino_fft_pitch(length),
-                   .inverse = inverse};
+  *fft = wanted;
+  fft->ops = SINO_PICK(fft->queue, sino_fft);
   if (fft->ops->create(fft, error))
     return fft;
   free(fft);
   return NULL;
+}
+
+SinoFft *sino_fft_create_planes(SinoQueue *queue, size_t length, size_t height, size_t planes,
+                                bool inverse, SinoError *error) {
+  return create((SinoFft){.queue = queue,
+                          .length = length,
+                          .rows = height * planes,
+                          .height = height,
+                          .pitch = sino_fft_pitch(length),
+                          .inverse = inverse},
+                error);
+}
+
+SinoFft *sino_fft_create_complex(SinoQueue *queue, size_t length, SinoError *error) {
+  return create((SinoFft){.queue = queue,
+                          .length = length,
+                          .rows = 1,
+                          .height = 1,
+                          .pitch = 2 * length,
+                          .inverse = true,
+                          .is_complex = true},
+                error);
 }
 
 void sino_fft_destroy(SinoFft *fft) {

@@ -1,4 +1,4 @@
-/* Batches of real Fourier transforms, in place: cuFFT or FFTW. Private to the kernel library. */
+/* Fourier transforms, in place: cuFFT or FFTW. Private to the kernel library. */
 #pragma once
 
 #include "device/backend.h"
@@ -24,6 +24,7 @@ struct SinoFft {
   size_t height; /* the rows of one transform: 1, or those of a plane */
   size_t pitch;  /* floats from row to row */
   bool inverse;
+  bool is_complex; /* then the one row holds `length` complex values, before and after */
   size_t workspace_bytes;
   union {
     void *fftw;
@@ -44,13 +45,11 @@ SinoFft *sino_fft_create(SinoQueue *queue, size_t length, size_t rows, bool inve
 /* Two-dimensional transforms of planes of `height` rows. */
 SinoFft *sino_fft_create_planes(SinoQueue *queue, size_t length, size_t height, size_t planes,
                                 bool inverse, SinoError *error);
+/* One inverse transform from complex to complex. */
+SinoFft *sino_fft_create_complex(SinoQueue *queue, size_t length, SinoError *error);
 void sino_fft_destroy(SinoFft *fft);
 
 /* Queues the transforms. Both pointers are device memory, aligned to 64 bytes. */
 void sino_fft_run(SinoFft *fft, float *rows, void *workspace);
-
-/* The inverse complex transform of a power-of-two number of values in host memory, in place and
- * unscaled, for short bands. */
-bool sino_fft_host_inverse(SinoComplex *values, size_t count, SinoError *error);
 
 SINO_END_DECLS

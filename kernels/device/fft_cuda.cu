@@ -10,7 +10,9 @@ static cufftResult make_plan(SinoFft *fft) {
   int reals[] = {height, int(fft->pitch)}, complexes[] = {height, int(fft->pitch / 2)};
   int *from = fft->inverse ? complexes : reals, *to = fft->inverse ? reals : complexes;
   cufftResult result = cufftSetAutoAllocation(plan, 0);
-  if (result == CUFFT_SUCCESS)
+  if (result == CUFFT_SUCCESS && fft->is_complex)
+    result = cufftMakePlan1d(plan, int(fft->length), CUFFT_C2C, 1, &fft->workspace_bytes);
+  else if (result == CUFFT_SUCCESS)
     result = cufftMakePlanMany(plan, rank, size + skip, from + skip, 1, height * from[1], to + skip,
                                1, height * to[1], fft->inverse ? CUFFT_C2R : CUFFT_R2C,
                                int(fft->rows) / height, &fft->workspace_bytes);
@@ -33,7 +35,9 @@ static void run(SinoFft *fft, float *rows, void *workspace) {
   cufftHandle plan = fft->plan.cufft;
   auto *spectra = reinterpret_cast<cufftComplex *>(rows);
   cufftResult result = fft->workspace_bytes ? cufftSetWorkArea(plan, workspace) : CUFFT_SUCCESS;
-  if (result == CUFFT_SUCCESS)
+  if (result == CUFFT_SUCCESS && fft->is_complex)
+    result = cufftExecC2C(plan, spectra, spectra, CUFFT_INVERSE);
+  else if (result == CUFFT_SUCCESS)
     result = fft->inverse ? cufftExecC2R(plan, spectra, rows) : cufftExecR2C(plan, rows, spectra);
   if (result != CUFFT_SUCCESS && fft->queue->failure.status == SINO_OK)
     sino_error_set(&fft->queue->failure, SINO_ERROR_SYSTEM, "cuFFT failed (code %d).", int(result));

@@ -1,14 +1,19 @@
-#include "pulsar/band.h"
 #include "device/fft.h"
+#include "pulsar/band_backend.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+enum { SCRATCH_BYTES = 1 << 19 }; /* as much as a fit or a fold takes */
 
 struct SinoBands {
   SinoQueue *queue;
   SinoDpsShape shape;
   SinoSpectrum *spectrum;
   SinoComplex *amplitudes; /* device memory; holds the series until it is transformed */
+  SinoFft *inverses[64];   /* by log2(length), each planned when it is first needed */
+  void *scratch;
+  size_t scratch_bytes;
 };
 
 SinoBands *sino_bands_create(SinoQueue *queue, size_t samples, double tsamp_s, SinoError *error) {
@@ -31,17 +36,24 @@ void sino_bands_destroy(SinoBands *bands) {
   if (!bands)
     return;
   sino_spectrum_destroy(bands->spectrum);
+  for (size_t i = 0; i < SINO_COUNT(bands->inverses); i++)
+    sino_fft_destroy(bands->inverses[i]);
+  sino_device_free(bands->queue->device, bands->scratch);
   sino_device_free(bands->queue->device, bands->amplitudes);
   free(bands);
 }
 
 size_t sino_bands_bytes(size_t samples) {
   SinoDpsShape shape = sino_dps_shape(samples, 1, 1, INFINITY);
-  return shape.bins * sizeof(SinoComplex) + sino_spectrum_workspace_bytes(&shape);
+  return shape.bins * sizeof(SinoComplex) + sino_spectrum_workspace_bytes(&shape) + SCRATCH_BYTES;
 }
 
 bool sino_bands_zap(SinoBands *bands, const SinoZapList *zaps, SinoError *error) {
   return sino_spectrum_zap(bands->spectrum, zaps, error);
+}
+
+SinoQueue *sino_bands_queue(const SinoBands *bands) {
+  return bands->queue;
 }
 
 double sino_bands_span_s(const SinoBands *bands) {
@@ -71,68 +83,126 @@ bool sino_bands_transform_raw(SinoBands *bands, SinoError *error) {
   return sino_spectrum_raw(bands->spectrum, data, data, error);
 }
 
-static bool fetch(SinoBands *bands, SinoComplex *to, size_t first, size_t count, SinoError *error) {
-  if (sino_device_info(bands->queue->device)->backend != SINO_BACKEND_CPU)
-    return sino_queue_download(bands->queue, to, bands->amplitudes + first, count * sizeof *to,
-                               error);
-  memcpy(to, bands->amplitudes + first, count * sizeof *to); /* many threads may climb at once */
+void *sino_bands_scratch(SinoBands *bands, size_t bytes, SinoError *error) {
+  if (!bands->scratch || bytes > bands->scratch_bytes) {
+    sino_device_free(bands->queue->device, bands->scratch);
+    bands->scratch_bytes = SINO_MAX(bytes, (size_t)SCRATCH_BYTES);
+    bands->scratch = sino_device_alloc(bands->queue->device, bands->scratch_bytes, error);
+  }
+  return bands->scratch;
+}
+
+static bool is_on_cpu(const SinoBands *bands) {
+  return sino_device_info(bands->queue->device)->backend == SINO_BACKEND_CPU;
+}
+
+/* Zeros in device memory, and the means to transform them. */
+typedef struct {
+  SinoComplex *values;
+  SinoFft *fft;
+  void *workspace, *owned;
+} Room;
+
+/* `length` is a power of two. CPU threads climb at once, so they cannot share the workspace. */
+static bool take_room(SinoBands *bands, size_t length, Room *room, SinoError *error) {
+  SinoFft **slot = &bands->inverses[__builtin_ctzll(length)];
+  *room = (Room){0};
+#pragma omp critical(sino_bands_plans)
+  room->fft = *slot = *slot ? *slot : sino_fft_create_complex(bands->queue, length, error);
+  if (!room->fft)
+    return false;
+  size_t bytes[] = {length * sizeof *room->values, room->fft->workspace_bytes};
+  void *parts[SINO_COUNT(bytes)] = {0};
+  if (is_on_cpu(bands)) {
+    parts[0] = room->owned = aligned_alloc(64, sino_round_up(bytes[0], 64));
+    if (!room->owned)
+      return SINO_FAIL(error, "out of host memory for a band of %zu points.", length);
+  } else if (!sino_queue_workspace_parts(bands->queue, bytes, parts, SINO_COUNT(bytes), error)) {
+    return false;
+  }
+  room->values = parts[0], room->workspace = parts[1];
+  sino_queue_clear(bands->queue, room->values, bytes[0]);
   return true;
 }
 
-static void apply_zaps(const SinoZapList *zaps, double bin_hz, size_t first, size_t count,
+static void fill_room(SinoBands *bands, const Room *room, const SinoComplex *from, size_t count) {
+  size_t bytes = count * sizeof *from;
+  sino_queue_copy(bands->queue, room->values, bytes, from, bytes, bytes, 1);
+}
+
+static void transform_room(const Room *room) {
+  sino_fft_run(room->fft, (float *)room->values, room->workspace);
+}
+
+static void apply_zaps(SinoBands *bands, const SinoZapList *zaps, SinoBinRange bins,
                        SinoComplex *band) {
+  double bin_hz = bands->shape.bin_hz, first = (double)bins.first;
   for (size_t i = 0; zaps && i < zaps->count; i++) {
-    double low = fmax(floor(zaps->ranges[i].low_hz / bin_hz) - (double)first, 0);
-    double end = fmin(ceil(zaps->ranges[i].high_hz / bin_hz) + 1 - (double)first, (double)count);
+    double low = fmax(floor(zaps->ranges[i].low_hz / bin_hz) - first, 0);
+    double end = fmin(ceil(zaps->ranges[i].high_hz / bin_hz) + 1 - first, (double)bins.count);
     if (low < end)
-      memset(band + (size_t)low, 0, (size_t)(end - low) * sizeof *band);
+      sino_queue_clear(bands->queue, band + (size_t)low, (size_t)(end - low) * sizeof *band);
   }
 }
 
-/* `series` is the band from bin `first` as `length` samples over the padded transform's span. */
-static void unwind(const SinoBands *bands, const SinoOrbit *orbit, int harmonic, size_t first,
-                   const SinoComplex *series, size_t length, SinoComplex *values, size_t points) {
+static SinoBandSeries series_in(const SinoBands *bands, const Room *room, const SinoOrbit *orbit,
+                                int harmonic, size_t origin) {
+  size_t length = room->fft->length;
   double step_s = 1 / (bands->shape.bin_hz * (double)length);
-  double first_hz = (double)first * bands->shape.bin_hz;
-  double steps_per_point = bands->shape.row_s / step_s / (double)points;
-  for (size_t point = 0; point < points; point++) {
-    /* Sample i stands for the times within half a step of it, and is shared out by overlap. */
-    double from = (double)point * steps_per_point, to = from + steps_per_point, re = 0, im = 0;
-    for (size_t i = (size_t)lround(from); i <= (size_t)lround(to); i++) {
-      double share = fmin((double)i + 0.5, to) - fmax((double)i - 0.5, from);
-      double t_s = (double)i * step_s;
-      double turns = first_hz * t_s - harmonic * sino_orbit_phase(orbit, t_s);
-      float angle = (float)(2 * SINO_PI * (turns - floor(turns))), c = cosf(angle), s = sinf(angle);
-      re += share * (series[i].re * c - series[i].im * s);
-      im += share * (series[i].re * s + series[i].im * c);
-    }
-    values[point] = (SinoComplex){(float)(re / (double)length), (float)(im / (double)length)};
+  return (SinoBandSeries){
+      *orbit, harmonic, origin, length, step_s, bands->shape.row_s / step_s, room->values};
+}
+
+bool sino_bands_trace(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
+                      const SinoZapList *zaps, SinoComplex *values, size_t points,
+                      SinoError *error) {
+  SinoBandView view = sino_bands_view(bands);
+  SinoBinRange bins = sino_band_bins(&view, orbit, harmonic, points);
+  if (!bins.count) {
+    sino_queue_clear(bands->queue, values, points * sizeof *values);
+    return sino_queue_check(bands->queue, error);
   }
+  Room room;
+  if (!take_room(bands, sino_power_of_two_up(SINO_MAX(bins.count + bins.count / 2, 4 * points)),
+                 &room, error))
+    return false;
+  SinoBandSeries series = series_in(bands, &room, orbit, harmonic, bins.first);
+  fill_room(bands, &room, bands->amplitudes + bins.first, bins.count);
+  apply_zaps(bands, zaps, bins, room.values);
+  transform_room(&room);
+  SINO_PICK(bands->queue, sino_band)->unwind(bands->queue, &series, values, points);
+  free(room.owned);
+  return sino_queue_check(bands->queue, error);
 }
 
 bool sino_bands_follow(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
                        const SinoZapList *zaps, SinoComplex *values, size_t points,
                        SinoError *error) {
-  const SinoDpsShape *shape = &bands->shape;
-  SinoBandView view = sino_bands_view(bands);
-  SinoBinRange range = sino_band_bins(&view, orbit, harmonic, points);
-  size_t first = range.first, count = range.count;
-  if (!count) {
-    memset(values, 0, points * sizeof *values);
-    return true;
-  }
+  if (is_on_cpu(bands))
+    return sino_bands_trace(bands, orbit, harmonic, zaps, values, points, error);
+  SinoComplex *traced = sino_bands_scratch(bands, points * sizeof *traced, error);
+  return traced && sino_bands_trace(bands, orbit, harmonic, zaps, traced, points, error) &&
+         sino_queue_download(bands->queue, values, traced, points * sizeof *values, error);
+}
 
-  size_t length = sino_power_of_two_up(SINO_MAX(count + count / 2, 4 * points));
-  SinoComplex *band = sino_calloc(length, sizeof *band, error);
-  bool ok = band && fetch(bands, band, first, count, error);
-  if (ok) {
-    apply_zaps(zaps, shape->bin_hz, first, count, band);
-    ok = sino_fft_host_inverse(band, length, error);
-  }
-  if (ok)
-    unwind(bands, orbit, harmonic, first, band, length, values, points);
-  free(band);
+bool sino_bands_beside(SinoBands *bands, const SinoOrbit *orbit, int harmonic, SinoComplex *values,
+                       size_t points, SinoError *error) {
+  SinoComplex *traced = sino_bands_scratch(bands, points * sizeof *traced, error);
+  Room room;
+  if (!traced || !sino_bands_trace(bands, orbit, harmonic, NULL, traced, points, error) ||
+      !take_room(bands, 2 * points, &room, error))
+    return false;
+  fill_room(bands, &room, traced, points);
+  transform_room(&room);
+  bool ok =
+      sino_queue_download(bands->queue, values, room.values, 2 * points * sizeof *values, error);
+  free(room.owned);
   return ok;
+}
+
+static bool fetch(SinoBands *bands, SinoComplex *to, size_t first, size_t count, SinoError *error) {
+  return sino_queue_download(bands->queue, to, bands->amplitudes + first, count * sizeof *to,
+                             error);
 }
 
 /* How far from `hz`, in the direction `sign`, the power stays raised. */
@@ -176,39 +246,6 @@ static SinoBinRange bins_of(const SinoBands *bands, SinoZap range) {
   return first < end ? (SinoBinRange){(size_t)first, (size_t)(end - first)} : (SinoBinRange){0};
 }
 
-/* Writes the conjugate of a steady harmonic's spectrum, with bin `centre` first and those below it
- * last. `model` must hold zeros. */
-static bool model_harmonic(const SinoBands *bands, const SinoOrbit *orbit, int harmonic,
-                           size_t centre, SinoComplex *model, size_t length, SinoError *error) {
-  double step_s = 1 / (bands->shape.bin_hz * (double)length), steps = bands->shape.row_s / step_s;
-  for (size_t i = 0; i <= (size_t)lround(steps); i++) {
-    double share = fmin((double)i + 0.5, steps) - fmax((double)i - 0.5, 0);
-    double turns = (double)(centre * i % length) / (double)length -
-                   harmonic * sino_orbit_phase(orbit, (double)i * step_s);
-    float angle = (float)(2 * SINO_PI * (turns - floor(turns)));
-    model[i] = (SinoComplex){(float)share * cosf(angle), (float)share * sinf(angle)};
-  }
-  return sino_fft_host_inverse(model, length, error);
-}
-
-static void subtract_model(SinoComplex *band, size_t count, const SinoComplex *model,
-                           size_t length) {
-  double re = 0, im = 0, norm = 1e-30;
-  for (size_t i = 0; i < count; i++) {
-    SinoComplex conjugate = model[(i + length - count / 2) % length];
-    SinoComplex match = sino_complex_product(band[i], conjugate);
-    re += match.re, im += match.im;
-    norm += sino_power_of(band[i]) > 0 ? sino_power_of(conjugate) : 0;
-  }
-  SinoComplex amplitude = {(float)(re / norm), (float)(im / norm)};
-  for (size_t i = 0; i < count; i++) {
-    SinoComplex conjugate = model[(i + length - count / 2) % length];
-    SinoComplex part = sino_complex_product(amplitude, (SinoComplex){conjugate.re, -conjugate.im});
-    if (sino_power_of(band[i]) > 0)
-      band[i] = (SinoComplex){band[i].re - part.re, band[i].im - part.im};
-  }
-}
-
 bool sino_bands_subtract(SinoBands *bands, const SinoOrbit *orbit, int harmonic, double reach_hz,
                          SinoError *error) {
   double low_hz = 0, high_hz = 0;
@@ -217,21 +254,16 @@ bool sino_bands_subtract(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
       bins_of(bands, (SinoZap){harmonic * low_hz - reach_hz, harmonic * high_hz + reach_hz});
   if (!range.count)
     return true;
-  size_t length = sino_power_of_two_up(4 * range.count); /* or the model's skirts would alias */
-  SinoComplex *model = sino_calloc(length + range.count, sizeof *model, error);
-  if (!model)
+  Room room; /* of four times the band, or the model's skirts would alias */
+  if (!take_room(bands, sino_power_of_two_up(4 * range.count), &room, error))
     return false;
-  SinoComplex *band = model + length;
-  bool ok =
-      fetch(bands, band, range.first, range.count, error) &&
-      model_harmonic(bands, orbit, harmonic, range.first + range.count / 2, model, length, error);
-  if (ok) {
-    subtract_model(band, range.count, model, length);
-    sino_queue_upload(bands->queue, bands->amplitudes + range.first, band,
-                      range.count * sizeof *band);
-  }
-  free(model);
-  return ok;
+  const SinoBandOps *ops = SINO_PICK(bands->queue, sino_band);
+  SinoBandSeries model = series_in(bands, &room, orbit, harmonic, range.first + range.count / 2);
+  ops->model(bands->queue, &model);
+  transform_room(&room);
+  ops->subtract(bands->queue, &model, bands->amplitudes + range.first, range.count);
+  free(room.owned);
+  return sino_queue_check(bands->queue, error);
 }
 
 bool sino_bands_peak(SinoBands *bands, SinoZap range, SinoBandPeak *peak, SinoError *error) {

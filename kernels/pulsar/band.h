@@ -1,7 +1,6 @@
 /* Narrow complex bands around a candidate's harmonics, for coherent work.
  *
- * One transform of the whole series stays on the device. Only the few hundred bins of each band
- * come to the host. */
+ * One transform of the whole series stays on the device, and each band is cut from it there. */
 #pragma once
 
 #include "device/complex.h"
@@ -22,6 +21,7 @@ size_t sino_bands_bytes(size_t samples);
 /* See sino_spectrum_zap(). */
 bool sino_bands_zap(SinoBands *bands, const SinoZapList *zaps, SinoError *error);
 
+SinoQueue *sino_bands_queue(const SinoBands *bands);
 double sino_bands_span_s(const SinoBands *bands);
 double sino_bands_nyquist_hz(const SinoBands *bands);
 
@@ -31,12 +31,28 @@ bool sino_bands_transform(SinoBands *bands, SinoError *error);
 /* The same without whitening or zaps, so that noise has no known power. */
 bool sino_bands_transform_raw(SinoBands *bands, SinoError *error);
 
+/* Device memory for a caller's work on the bands, which unlike the queue's workspace outlasts
+ * sino_bands_trace(). It is valid until the next call of this or of sino_bands_follow(). */
+void *sino_bands_scratch(SinoBands *bands, size_t bytes, SinoError *error);
+
 /* Writes one harmonic of the series, with the phase of `orbit` taken out, as `points` equal steps
  * of time. What follows the orbit is then constant. Noise has a power of 1 in the sum of all
- * points. Frequencies past Nyquist give zeros. `zaps` may be NULL. */
+ * points. Frequencies past Nyquist give zeros. `zaps` may be NULL.
+ *
+ * The first only queues the work, and `values` is device memory. The second waits, and writes to
+ * the host; on the CPU backend, many threads may call it at once. */
+bool sino_bands_trace(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
+                      const SinoZapList *zaps, SinoComplex *values, size_t points,
+                      SinoError *error);
 bool sino_bands_follow(SinoBands *bands, const SinoOrbit *orbit, int harmonic,
                        const SinoZapList *zaps, SinoComplex *values, size_t points,
                        SinoError *error);
+
+/* Writes the spectrum of such a series to the host, as 2 `points` values that lie half a cycle a
+ * window apart. The first is on the orbit's track, the next lies below it and the last above it.
+ * `points` is a power of two. */
+bool sino_bands_beside(SinoBands *bands, const SinoOrbit *orbit, int harmonic, SinoComplex *values,
+                       size_t points, SinoError *error);
 
 /* Widens `range` on each side for as long as the spectrum there stays clearly above noise, but by
  * no more than `most_hz`. If `evenly`, only for as long as both sides do. */

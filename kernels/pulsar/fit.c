@@ -11,7 +11,7 @@ enum { BEAM = 24, BROOD = 384, MIN_POINTS = 128, MAX_POINTS = 4096 };
 
 typedef struct {
   SinoMotion motion;
-  double power;
+  float power;
 } Hypothesis;
 
 typedef struct {
@@ -21,10 +21,8 @@ typedef struct {
   size_t points;
   int harmonics;
   double mean_harmonic; /* root mean square, weighted by power */
-  /* The data, with the phase of a base motion taken out. */
-  double base_hz;
-  double *base_phases;
-  SinoComplex *values; /* [harmonic][point] */
+  SinoTraced traced;
+  SinoComplex *values; /* the host's copy of those */
   Hypothesis beam[BEAM + BROOD];
   size_t kept;
   uint64_t draws;
@@ -32,13 +30,15 @@ typedef struct {
 
 static bool follow(Fitter *fitter, const SinoMotion *base, SinoError *error) {
   SinoOrbit orbit = sino_motion_orbit(base, fitter->span_s);
-  fitter->base_hz = base->at[SINO_FREQUENCY];
-  sino_motion_phases(base, fitter->base_hz, fitter->span_s, fitter->base_phases, fitter->points);
-  for (int i = 0; i < fitter->harmonics; i++)
-    if (!sino_bands_follow(fitter->bands, &orbit, i + 1, fitter->request->zaps,
-                           fitter->values + (size_t)i * fitter->points, fitter->points, error))
-      return false;
-  return true;
+  size_t points = fitter->points, bytes = (size_t)fitter->harmonics * points * sizeof(SinoComplex);
+  SinoComplex *values = sino_bands_scratch(fitter->bands, bytes, error);
+  bool ok = values != NULL;
+  fitter->traced = (SinoTraced){values, points, fitter->harmonics, *base, fitter->span_s};
+  for (int i = 0; ok && i < fitter->harmonics; i++)
+    ok = sino_bands_trace(fitter->bands, &orbit, i + 1, fitter->request->zaps,
+                          values + (size_t)i * points, points, error);
+  return ok &&
+         sino_queue_download(sino_bands_queue(fitter->bands), fitter->values, values, bytes, error);
 }
 
 /* Returns the power that the harmonics have above noise. */
@@ -54,57 +54,37 @@ static double weigh_harmonics(Fitter *fitter, size_t segments) {
   return total;
 }
 
-static double power_of(const Fitter *fitter, const SinoMotion *motion, size_t segments) {
-  double phases[MAX_POINTS], total = 0;
-  size_t points = fitter->points;
-  sino_motion_phases(motion, fitter->base_hz, fitter->span_s, phases, points);
-  for (size_t segment = 0; segment < segments; segment++) {
-    SinoComplex sums[SINO_FIT_MAX_HARMONICS] = {0};
-    size_t first = segment * points / segments, end = (segment + 1) * points / segments;
-    for (size_t i = first; i < end; i++) {
-      double turns = fitter->base_phases[i] - phases[i];
-      float angle = (float)(2 * SINO_PI * (turns - floor(turns)));
-      SinoComplex step = {cosf(angle), sinf(angle)}, turn = step;
-      for (int h = 0; h < fitter->harmonics; h++) {
-        SinoComplex part = sino_complex_product(fitter->values[(size_t)h * points + i], turn);
-        sums[h] = (SinoComplex){sums[h].re + part.re, sums[h].im + part.im};
-        turn = sino_complex_product(turn, step);
-      }
-    }
-    for (int h = 0; h < fitter->harmonics; h++)
-      total += sino_power_of(sums[h]) * (double)points / (double)(end - first);
-  }
-  return total;
-}
-
 static int strongest_first(const void *a, const void *b) {
-  double left = ((const Hypothesis *)a)->power, right = ((const Hypothesis *)b)->power;
+  float left = ((const Hypothesis *)a)->power, right = ((const Hypothesis *)b)->power;
   return (left < right) - (left > right);
 }
 
 /* Scatters the beam by up to `radians` of the mean harmonic's phase, and keeps the best. */
-static void advance(Fitter *fitter, size_t segments, double radians) {
+static bool advance(Fitter *fitter, size_t segments, double radians, SinoError *error) {
   const SinoOrbitBounds *bounds = &fitter->request->bounds;
   SinoMatrix steps = sino_motion_steps(&fitter->beam[0].motion, bounds, fitter->span_s, segments,
                                        radians / (2 * SINO_PI * fitter->mean_harmonic));
+  SinoMotion motions[BEAM + BROOD];
+  float powers[BEAM + BROOD];
   size_t count = fitter->kept + BROOD;
-  for (size_t child = 0; child < BROOD; child++) {
-    SinoMotion motion = fitter->beam[child % fitter->kept].motion;
-    double scale = child < BROOD / 2 ? 1 : 0.4;
-    for (int j = 0; j < SINO_COORDINATES; j++) {
-      double draw = scale * sino_random_gaussian(0, fitter->draws++);
-      for (int i = 0; i < SINO_COORDINATES; i++)
-        motion.at[i] += steps.at[i][j] * draw;
-    }
-    fitter->beam[fitter->kept + child].motion = motion;
-  }
-#pragma omp parallel for
   for (size_t i = 0; i < count; i++) {
-    sino_motion_confine(&fitter->beam[i].motion, bounds);
-    fitter->beam[i].power = power_of(fitter, &fitter->beam[i].motion, segments);
+    double scale = i < fitter->kept + BROOD / 2 ? 1 : 0.4;
+    motions[i] = fitter->beam[i % fitter->kept].motion;
+    for (int j = 0; j < SINO_COORDINATES && i >= fitter->kept; j++) {
+      double draw = scale * sino_random_gaussian(0, fitter->draws++);
+      for (int k = 0; k < SINO_COORDINATES; k++)
+        motions[i].at[k] += steps.at[k][j] * draw;
+    }
+    sino_motion_confine(&motions[i], bounds);
   }
+  if (!sino_coherence(sino_bands_queue(fitter->bands), &fitter->traced, motions, count, segments,
+                      powers, error))
+    return false;
+  for (size_t i = 0; i < count; i++)
+    fitter->beam[i] = (Hypothesis){motions[i], powers[i]};
   qsort(fitter->beam, count, sizeof *fitter->beam, strongest_first);
   fitter->kept = BEAM;
+  return true;
 }
 
 static bool search(Fitter *fitter, SinoError *error) {
@@ -114,20 +94,16 @@ static bool search(Fitter *fitter, SinoError *error) {
   if (!follow(fitter, &fitter->beam[0].motion, error))
     return false;
   weigh_harmonics(fitter, segments);
-  advance(fitter, segments, 0.7);
-  for (;; segments = segments * 2 / 3) {
-    advance(fitter, segments, 0.5);
-    advance(fitter, segments, 0.35);
-    if (segments == 1)
-      break;
-  }
-
-  if (!follow(fitter, &fitter->beam[0].motion, error))
+  bool ok = advance(fitter, segments, 0.7, error);
+  for (; ok && segments; segments = segments * 2 / 3)
+    ok = advance(fitter, segments, 0.5, error) && advance(fitter, segments, 0.35, error);
+  if (!ok || !follow(fitter, &fitter->beam[0].motion, error))
     return false;
+
   double resolved = 0.05 / sqrt(weigh_harmonics(fitter, 1)); /* well inside the errors */
-  for (int round = 0; round < 12 && 0.3 * pow(0.5, round) > resolved; round++)
-    advance(fitter, 1, 0.3 * pow(0.5, round));
-  return follow(fitter, &fitter->beam[0].motion, error);
+  for (int round = 0; ok && round < 12 && 0.3 * pow(0.5, round) > resolved; round++)
+    ok = advance(fitter, 1, 0.3 * pow(0.5, round), error);
+  return ok && follow(fitter, &fitter->beam[0].motion, error);
 }
 
 /* The power in quadrature with each harmonic's mean phase, above that of noise, over the division
@@ -161,8 +137,10 @@ static void conclude(Fitter *fitter, SinoFit *fit) {
   SinoMatrix steps = sino_motion_steps(&best, &fitter->request->bounds, fitter->span_s, 1,
                                        radians / (2 * SINO_PI * fitter->mean_harmonic));
   *fit = (SinoFit){.orbit = sino_motion_orbit(&best, fitter->span_s),
-                   .power = power_of(fitter, &best, 1),
                    .misfit = stray / (stray + excess)};
+  for (int h = 0; h < fitter->harmonics; h++)
+    fit->power +=
+        sino_segment_power(fitter->values + (size_t)h * fitter->points, fitter->points, 1);
   for (int j = 0; j < SINO_COORDINATES; j++) {
     SinoMotion near = best;
     for (int i = 0; i < SINO_COORDINATES; i++)
@@ -188,12 +166,10 @@ bool sino_fit(SinoBands *bands, const SinoFitRequest *request, SinoFit *fit, Sin
                    .span_s = span_s,
                    .points = points,
                    .harmonics = harmonics,
-                   .base_phases = sino_calloc(points, sizeof(double), error),
                    .values = sino_calloc(points * (size_t)harmonics, sizeof(SinoComplex), error)};
-  bool ok = fitter.base_phases && fitter.values && search(&fitter, error);
+  bool ok = fitter.values && search(&fitter, error);
   if (ok)
     conclude(&fitter, fit);
-  free(fitter.base_phases);
   free(fitter.values);
   return ok;
 }

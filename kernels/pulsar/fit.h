@@ -2,10 +2,11 @@
 #pragma once
 
 #include "pulsar/band.h"
+#include "pulsar/coherence.h"
 
 SINO_BEGIN_DECLS
 
-enum { SINO_FIT_MAX_HARMONICS = 16 };
+enum { SINO_FIT_MAX_HARMONICS = SINO_COHERENCE_MAX_HARMONICS };
 
 typedef struct {
   SinoOrbit start;

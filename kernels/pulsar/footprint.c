@@ -1,5 +1,4 @@
 #include "pulsar/footprint.h"
-#include "device/fft.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -41,11 +40,9 @@ static bool add_pairs(const SinoFootprint *footprint, SinoPrint *print, SinoBand
   size_t length = 2 * points, offset = length / 4;
   SinoComplex *values = sino_calloc(length, sizeof *values, error);
   bool ok =
-      values &&
-      sino_bands_follow(bands, &footprint->orbit, print->harmonic, NULL, values, points, error) &&
-      sino_fft_host_inverse(values, length, error);
+      values && sino_bands_beside(bands, &footprint->orbit, print->harmonic, values, points, error);
   for (; ok && offset; offset--) {
-    double above = sino_power_of(values[offset]), below = sino_power_of(values[length - offset]);
+    double below = sino_power_of(values[offset]), above = sino_power_of(values[length - offset]);
     if (fmin(above, below) > fmax(paired_power, likeness * fmax(above, below)))
       break;
   }

@@ -42,22 +42,6 @@ void sino_motion_confine(SinoMotion *motion, const SinoOrbitBounds *bounds) {
   }
 }
 
-void sino_motion_phases(const SinoMotion *motion, double reference_hz, double span_s,
-                        double *phases, size_t points) {
-  double rate = sqrt(motion->at[SINO_RATE_SQUARED]), step_s = span_s / (double)points;
-  double cosine_turns = motion->at[SINO_ACCELERATION] / square(rate);
-  double sine_turns = motion->at[SINO_JERK] / (rate * square(rate));
-  double drift_hz = motion->at[SINO_FREQUENCY] - reference_hz + sine_turns * rate;
-  double first_s = 0.5 * (step_s - span_s), c = cos(rate * first_s), s = sin(rate * first_s);
-  double step_cos = cos(rate * step_s), step_sin = sin(rate * step_s);
-  for (size_t i = 0; i < points; i++) {
-    phases[i] = drift_hz * (first_s + (double)i * step_s) + cosine_turns * (1 - c) - sine_turns * s;
-    double turned = c * step_cos - s * step_sin;
-    s = s * step_cos + c * step_sin;
-    c = turned;
-  }
-}
-
 /* Near ωτ = 0 the closed forms cancel, and series take over. */
 SinoShapes sino_motion_shapes(double rate, double tau) {
   double x = rate * tau, x2 = x * x, t2 = tau * tau;

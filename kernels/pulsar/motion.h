@@ -11,6 +11,8 @@
 
 #include "pulsar/orbit.h"
 
+SINO_BEGIN_DECLS
+
 enum { SINO_FREQUENCY, SINO_ACCELERATION, SINO_JERK, SINO_RATE_SQUARED, SINO_COORDINATES };
 
 typedef struct {
@@ -34,12 +36,10 @@ SinoOrbit sino_motion_orbit(const SinoMotion *motion, double span_s);
 /* Moves `motion` to a nearby one within `bounds`, of the same frequency. */
 void sino_motion_confine(SinoMotion *motion, const SinoOrbitBounds *bounds);
 
-/* Writes the phase in turns, less `reference_hz` τ, at the middles of `points` equal steps. */
-void sino_motion_phases(const SinoMotion *motion, double reference_hz, double span_s,
-                        double *phases, size_t points);
-
 /* Writes a matrix S such that S g, for g of unit Gaussians, is a step in which each of the four
  * independent directions changes the phase within a segment by `turns` rms. No direction's step
  * goes far beyond `bounds`. S Sᵀ is also the covariance of a fit that is as tight as that. */
 SinoMatrix sino_motion_steps(const SinoMotion *motion, const SinoOrbitBounds *bounds, double span_s,
                              size_t segments, double turns);
+
+SINO_END_DECLS

@@ -1,5 +1,6 @@
 #include "pulsar/climb.h"
 #include "pulsar/significance.h"
+#include "reference/folding.h"
 #include "simulate/pulsar.h"
 #include "support/check.h"
 
@@ -19,13 +20,10 @@ static float *load(SinoBands *bands, SinoOrbit orbit, double snr, uint64_t seed)
 
 /* The definition: the series' power along the orbit, in float64, for noise of unit variance. */
 static double folded_power(const float *series, const SinoOrbit *orbit, int harmonic) {
-  double re = 0, im = 0;
-  for (size_t i = 0; i < SAMPLES; i++) {
-    double angle = 2 * SINO_PI * harmonic * sino_orbit_phase(orbit, (double)i * SPAN_S / SAMPLES);
-    re += series[i] * cos(angle);
-    im += series[i] * sin(angle);
-  }
-  return (re * re + im * im) / SAMPLES;
+  SinoReferenceOrbit plain = {orbit->f0_hz, orbit->pb_s, orbit->a1_lts, orbit->tasc_s};
+  SinoReferenceComplex sum =
+      sino_reference_fold(series, 0, SAMPLES, SPAN_S / SAMPLES, plain, harmonic);
+  return (sum.re * sum.re + sum.im * sum.im) / SAMPLES;
 }
 
 static void faint_tracks_reach_the_power_of_their_true_orbits(void **state) {

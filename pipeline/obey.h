@@ -1,9 +1,8 @@
-/* The orders of `sinoflow control`. */
+/* Carries out the orders of `sinoflow control`. */
 #pragma once
 
+#include "job/order_line.h"
 #include "job/status.h"
-
-#define SINO_ORDERS "start [NAME], stop, flats N, darks N, set KEY=VALUE and status"
 
 typedef struct {
   SinoJobKind kind;

@@ -5,12 +5,13 @@
 #pragma once
 
 #include "job/job.h"
+#include "job/order_line.h"
 
 typedef struct {
   bool is_obeyed;  /* the job's source takes orders */
   uint64_t turn;   /* grows with each start or stop. An observation ends when it does */
   bool is_stopped; /* what comes is thrown away */
-  char name[128];  /* of the observations since the last start, or "" */
+  char name[SINO_ORDER_NAME_BYTES]; /* of the observations since the last start, or "" */
 } SinoOrders;
 
 /* As they stand for data that arrive now. */

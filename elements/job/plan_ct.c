@@ -1,6 +1,7 @@
 /* What a scan's options mean: its pixels, its window and its volume. */
 #include "ct/paganin.h"
 #include "ct/upright.h"
+#include "job/crop.h"
 #include "job/defects.h"
 #include "job/fit_ct.h"
 
@@ -21,30 +22,12 @@ static bool choose_center(SinoCtPlan *plan, const SinoOptions *settings, SinoErr
                      scanner->center, scanner->columns - 1);
 }
 
-static bool parse_span(const char *text, int limit, int *first, int *count) {
-  g_auto(GStrv) words = g_strsplit(text, ":", 0);
-  double ends[2] = {0, limit};
-  for (guint i = 0; i < MIN(g_strv_length(words), 2); i++)
-    if (*g_strstrip(words[i]) &&
-        !(sino_parse_number(words[i], &ends[i]) && ends[i] == floor(ends[i])))
-      return false;
-  if (g_strv_length(words) != (*text ? 2 : 0) ||
-      !(ends[0] >= 0 && ends[0] < ends[1] && ends[1] <= limit))
-    return false;
-  *first = (int)ends[0], *count = (int)(ends[1] - ends[0]);
-  return true;
-}
-
 static bool choose_sampling(const SinoScanner *scanner, const SinoOptions *settings,
                             SinoSampling *sampling, SinoError *error) {
   const char *crop = settings->at[SINO_SET_CROP].text;
-  g_auto(GStrv) spans = g_strsplit(crop ? crop : ",", ",", 2);
   *sampling = sino_sampling_whole(scanner);
-  if (!parse_span(spans[0], scanner->rows, &sampling->top, &sampling->rows) ||
-      !parse_span(spans[1] ? spans[1] : "", scanner->columns, &sampling->left, &sampling->columns))
-    return SINO_REFUSE(error,
-                       "--crop \"%.80s\" must be TOP:END,LEFT:END, within the frames' 0:%d,0:%d.",
-                       crop, scanner->rows, scanner->columns);
+  if (crop && !sino_parse_crop(crop, sampling, error))
+    return false;
   if (scanner->center < sampling->left || scanner->center > sampling->left + sampling->columns - 1)
     if (crop && !scanner->has_poses)
       return SINO_REFUSE(error, "--crop %s leaves out the axis, at column %g.", crop,

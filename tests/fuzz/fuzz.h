@@ -18,3 +18,6 @@ char *fuzz_text(const uint8_t *data, size_t size);
 /* Fills a file that is held in memory, and returns its path, which lasts as long as the process.
  * All such files are in one folder, so a reader finds "a.inf" beside "a.dat". */
 const char *fuzz_file(const char *name, const void *data, size_t size);
+
+/* The path of a real file in that folder, for a library that cannot follow a link to memory. */
+const char *fuzz_disk_file(const char *name);

@@ -67,19 +67,20 @@ static float flag_of(const SinoNews *news) {
              : INFINITY;
 }
 
-bool sino_live_frames_read(SinoLiveFrames *frames, const SinoNews *news, SinoStackPart part,
-                           void *pixels, uint64_t *filled, SinoError *error) {
+bool sino_live_frames_check(SinoLiveFrames *frames, const SinoNews *news, SinoError *error) {
+  return unpack(frames, &news->image, error) != NULL;
+}
+
+static void convert(SinoLiveFrames *frames, const SinoNews *news, const guint8 *stored,
+                    SinoStackPart part, void *pixels, uint64_t *filled) {
   const SinoImage *image = &news->image;
-  const guint8 *stored = unpack(frames, image, error);
-  if (!stored)
-    return false;
   bool is_masked =
       frames->mask && frames->mask_rows == image->rows && frames->mask_columns == image->columns;
   size_t line_bytes = image->columns * sino_pixel_bytes(part.type);
   if (!is_masked && !news->flags_with_maximum) {
     sino_pixels_convert(stored + part.top * image->columns * image->stored.bytes, image->stored,
                         part.rows * image->columns, part.type, pixels);
-    return true;
+    return;
   }
   guint8 *whole =
       part.rows == image->rows
@@ -90,17 +91,24 @@ bool sino_live_frames_read(SinoLiveFrames *frames, const SinoNews *news, SinoSta
                                           is_masked ? frames->mask : NULL, flag_of(news)});
   if (whole != pixels)
     memcpy(pixels, whole + part.top * line_bytes, part.rows * line_bytes);
-  return true;
+}
+
+bool sino_live_frames_read(SinoLiveFrames *frames, const SinoNews *news, SinoStackPart part,
+                           void *pixels, uint64_t *filled, SinoError *error) {
+  const guint8 *stored = unpack(frames, &news->image, error);
+  if (stored)
+    convert(frames, news, stored, part, pixels, filled);
+  return stored != NULL;
 }
 
 static float *read_floats(SinoLiveFrames *frames, const SinoNews *news, SinoError *error) {
-  if (!unpack(frames, &news->image, error)) /* before its size is trusted */
+  const guint8 *stored = unpack(frames, &news->image, error); /* before its size is trusted */
+  if (!stored)
     return NULL;
-  g_autofree float *values = g_new(float, pixels_of(&news->image));
-  SinoStackPart all = {0, 1, 0, news->image.rows, SINO_PIXEL_F32};
-  return sino_live_frames_read(frames, news, all, values, &(uint64_t){0}, error)
-             ? g_steal_pointer(&values)
-             : NULL;
+  float *values = g_new(float, pixels_of(&news->image));
+  convert(frames, news, stored, (SinoStackPart){0, 1, 0, news->image.rows, SINO_PIXEL_F32}, values,
+          &(uint64_t){0});
+  return values;
 }
 
 static bool is_like(const Group *group, const SinoImage *image) {
@@ -164,11 +172,6 @@ SinoStack *sino_live_frames_mean(const SinoLiveFrames *frames, SinoFrameKind kin
   return &mean->stack;
 }
 
-static int by_value(const void *a, const void *b) {
-  float left = *(const float *)a, right = *(const float *)b;
-  return (left > right) - (left < right);
-}
-
 bool sino_live_frames_guess_flat(SinoLiveFrames *frames, const SinoNews *view, double *counts,
                                  SinoError *error) {
   g_autofree float *values = read_floats(frames, view, error);
@@ -178,7 +181,7 @@ bool sino_live_frames_guess_flat(SinoLiveFrames *frames, const SinoNews *view, d
   for (size_t i = 0; i < pixels; i += pixels / BRIGHT_SAMPLES | 1)
     if (isfinite(values[i]))
       values[taken++] = values[i];
-  qsort(values, taken, sizeof *values, by_value);
+  sino_sort_floats(values, taken);
   *counts = taken ? fmax(values[taken * 49 / 50], 1) : 1;
   return true;
 }

@@ -12,6 +12,9 @@ void sino_live_frames_free(SinoLiveFrames *frames);
 /* It applies to frames of its own size. One with no bytes removes the mask. */
 bool sino_live_frames_mask(SinoLiveFrames *frames, const SinoImage *mask, SinoError *error);
 
+/* Whether a frame's bytes are what its header says. */
+bool sino_live_frames_check(SinoLiveFrames *frames, const SinoNews *news, SinoError *error);
+
 /* Writes some rows of a frame, and adds those of its pixels that were filled in to `*filled`. */
 bool sino_live_frames_read(SinoLiveFrames *frames, const SinoNews *news, SinoStackPart part,
                            void *pixels, uint64_t *filled, SinoError *error);

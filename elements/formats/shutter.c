@@ -17,11 +17,6 @@ typedef struct {
   float bright, peak;
 } Levels;
 
-static int by_value(const void *a, const void *b) {
-  float left = *(const float *)a, right = *(const float *)b;
-  return (left > right) - (left < right);
-}
-
 /* Steps of the golden ratio spread over rows and columns alike, whatever the width. */
 static Levels levels_of(const void *pixels, size_t rows, size_t columns, SinoPixelType type) {
   float values[SAMPLES];
@@ -33,7 +28,7 @@ static Levels levels_of(const void *pixels, size_t rows, size_t columns, SinoPix
                                            : ((const float *)pixels)[at];
     count += isfinite(values[count]) != 0;
   }
-  qsort(values, count, sizeof *values, by_value);
+  sino_sort_floats(values, count);
   return count ? (Levels){values[count * 9 / 10], values[count * 99 / 100]} : (Levels){NAN, NAN};
 }
 

@@ -101,3 +101,12 @@ bool sino_stack_is_blank(SinoStack *stack, size_t index, bool *blank, SinoError 
   free(frame);
   return ok;
 }
+
+static int by_value(const void *a, const void *b) {
+  float left = *(const float *)a, right = *(const float *)b;
+  return (left > right) - (left < right);
+}
+
+void sino_sort_floats(float *values, size_t count) {
+  qsort(values, count, sizeof *values, by_value);
+}

@@ -50,3 +50,6 @@ void sino_pixels_convert(const void *from, SinoStoredType stored, size_t count, 
 
 /* Whether a whole frame has nothing but zeros and values that are not finite. */
 bool sino_stack_is_blank(SinoStack *stack, size_t index, bool *blank, SinoError *error);
+
+/* Least first. None may be NaN. */
+void sino_sort_floats(float *values, size_t count);

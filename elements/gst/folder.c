@@ -3,6 +3,7 @@
 #include "formats/file.h"
 #include "formats/ledger.h"
 #include "formats/results.h"
+#include "job/locked.h"
 
 #include <glib/gstdio.h>
 
@@ -34,9 +35,6 @@ struct SinoFolder {
   SinoError unsaved; /* why they began to */
 };
 
-#define LOCKED(folder)                                                                             \
-  g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&(folder)->lock)
-
 static void *new_folder(void) {
   SinoFolder *folder = g_new0(SinoFolder, 1);
   g_mutex_init(&folder->lock);
@@ -61,7 +59,7 @@ static void free_folder(void *data) {
 SinoFolder *sino_folder_join(SinoJob *job, const char *path, bool overwrite) {
   g_autofree char *absolute = g_canonicalize_filename(path, NULL);
   SinoFolder *folder = sino_job_share(job, absolute, new_folder, free_folder);
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   folder->job = sino_job_ref(job);
   g_free(folder->path);
   folder->path = g_strdup(path);
@@ -71,7 +69,7 @@ SinoFolder *sino_folder_join(SinoJob *job, const char *path, bool overwrite) {
 }
 
 bool sino_folder_is_shared(SinoFolder *folder) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   return folder->sinks > 1;
 }
 
@@ -91,12 +89,12 @@ static bool settle(SinoFolder *folder, Kind kind, bool is_written, const SinoErr
 }
 
 bool sino_folder_settle_volume(SinoFolder *folder, bool is_written, const SinoError *error) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   return settle(folder, VOLUME, is_written, error);
 }
 
 void sino_folder_tell(SinoFolder *folder, SinoLink *link) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   if (folder->failing && !folder->was_failing)
     sino_link_warnf(link, "%s The run goes on, but results are not saved until that is mended.",
                     folder->unsaved.message);
@@ -224,7 +222,7 @@ static bool retry_lists(SinoFolder *folder, SinoError *error) {
 }
 
 bool sino_folder_begin(SinoFolder *folder, const SinoObservation *observation, SinoError *error) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   if (folder->observation == observation)
     return true;
   g_clear_pointer(&folder->observation, sino_observation_unref);
@@ -243,7 +241,7 @@ bool sino_folder_begin(SinoFolder *folder, const SinoObservation *observation, S
 }
 
 void sino_folder_take_reports(SinoFolder *folder, const GPtrArray *reports) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   for (guint i = 0; i < reports->len; i++) {
     SinoReport *report = sino_report_copy(reports->pdata[i]);
     g_hash_table_replace(folder->reports, report->id, report);
@@ -254,7 +252,7 @@ void sino_folder_take_reports(SinoFolder *folder, const GPtrArray *reports) {
 
 bool sino_folder_write_detections(SinoFolder *folder, GstBuffer *lines, GBytes *near_misses,
                                   SinoError *error) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   GstMapInfo map;
   if (!gst_buffer_map(lines, &map, GST_MAP_READ))
     return SINO_FAIL(error, "cannot bring the detections from the device.");
@@ -274,7 +272,7 @@ static bool link_newest(SinoFolder *folder, const char *name, SinoError *error) 
 }
 
 char *sino_folder_scan_path(SinoFolder *folder, const char *name, SinoError *error) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   if (!make_place(folder, error))
     return NULL;
   g_autofree char *relative = scan_name(folder, name);
@@ -282,7 +280,7 @@ char *sino_folder_scan_path(SinoFolder *folder, const char *name, SinoError *err
 }
 
 bool sino_folder_link(SinoFolder *folder, const char *name, SinoError *error) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   return link_newest(folder, name, error);
 }
 
@@ -294,7 +292,7 @@ static bool write_preview(SinoFolder *folder, cairo_surface_t *picture, SinoErro
 
 bool sino_folder_write_preview(SinoFolder *folder, cairo_surface_t *picture, uint64_t rank,
                                SinoError *error) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   if (rank < folder->preview_rank)
     return true;
   folder->preview_rank = rank;
@@ -327,14 +325,14 @@ static bool save_summary(SinoFolder *folder, SinoError *error) {
 }
 
 bool sino_folder_finish(SinoFolder *folder, SinoError *error) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   return !folder->unfinished || --folder->unfinished ||
          (retry_lists(folder, error) && save_summary(folder, error));
 }
 
 /* The summary is written again, with what befell the job after its last observation. */
 static void count_out(SinoFolder *folder) {
-  LOCKED(folder);
+  SINO_LOCKED(&folder->lock);
   if (--folder->sinks)
     return;
   folder->unfinished = 0;

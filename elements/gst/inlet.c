@@ -1,4 +1,5 @@
 #include "gst/inlet.h"
+#include "job/locked.h"
 
 #include <gst/video/video.h>
 
@@ -40,7 +41,7 @@ static void on_cancel(GCancellable *cancel, gpointer inlet) {
 }
 
 GstSample *sino_inlet_take(SinoInlet *inlet, bool wait, bool *has_ended) {
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&inlet->lock);
+  SINO_LOCKED(&inlet->lock);
   while (wait && !inlet->held && !is_over(inlet))
     g_cond_wait(&inlet->changed, &inlet->lock);
   *has_ended = !inlet->held && is_over(inlet);
@@ -55,7 +56,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   gst_buffer_unref(buffer);
   if (!caps)
     return GST_FLOW_NOT_NEGOTIATED;
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&inlet->lock);
+  SINO_LOCKED(&inlet->lock);
   while (inlet->held && !is_over(inlet))
     g_cond_wait(&inlet->changed, &inlet->lock);
   if (is_over(inlet))

@@ -89,7 +89,7 @@ static Outcome take_reference(SinoLiveScan *live) {
 /* A frame that is not what its header says must not end an observation. */
 static bool is_readable(SinoLiveScan *live) {
   SinoError why;
-  bool is_sound = sino_live_frames_guess_flat(live->frames, &live->news, &(double){0}, &why);
+  bool is_sound = sino_live_frames_check(live->frames, &live->news, &why);
   if (!is_sound)
     leave_out(live, &why);
   return is_sound;

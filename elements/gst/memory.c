@@ -1,4 +1,5 @@
 #include "gst/memory.h"
+#include "job/locked.h"
 
 #define MEMORY_TYPE "SinoDeviceMemory"
 
@@ -121,7 +122,7 @@ static void wait_for_readers(const Block *block, SinoQueue *queue) {
 
 void *sino_memory_acquire(GstMemory *memory, SinoQueue *queue, bool writes, SinoError *error) {
   Block *block = ((Memory *)memory)->block;
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&block->lock);
+  SINO_LOCKED(&block->lock);
   if (!provide(SINO_ALLOCATOR(memory->allocator), block, false, error))
     return NULL;
   bool uploads = !block->device_current && block->host_current && block->host != block->device;
@@ -139,7 +140,7 @@ void *sino_memory_acquire(GstMemory *memory, SinoQueue *queue, bool writes, Sino
 
 void sino_memory_release(GstMemory *memory, SinoQueue *queue, bool wrote) {
   Block *block = ((Memory *)memory)->block;
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&block->lock);
+  SINO_LOCKED(&block->lock);
   SinoEvent *event = wrote ? block->written : NULL;
   for (guint i = 0; i < block->readers->len && !event; i++)
     if (g_array_index(block->readers, Reader, i).queue == queue)
@@ -156,7 +157,7 @@ static bool download(SinoAllocator *self, Block *block, size_t bytes, SinoError 
   sino_job_add(self->job, SINO_COUNTED_DOWNLOADS, 1);
   if (block->host == block->device)
     return true;
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&self->lock);
+  SINO_LOCKED(&self->lock);
   if (!self->downloads)
     self->downloads = sino_queue_create(device_of(self), error);
   return self->downloads &&
@@ -167,7 +168,7 @@ static gpointer map_memory(GstMemory *memory, gsize size, GstMapFlags flags) {
   (void)size;
   SinoAllocator *self = SINO_ALLOCATOR(memory->allocator);
   Block *block = ((Memory *)memory)->block;
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&block->lock);
+  SINO_LOCKED(&block->lock);
   SinoError error;
   sino_event_wait(block->written, NULL);
   if (!provide(self, block, true, &error) || (block->device_current && !block->host_current &&
@@ -191,7 +192,7 @@ static GstMemory *share_memory(GstMemory *memory, gssize offset, gssize size) {
 
 void sino_allocator_trim(GstAllocator *allocator) {
   SinoAllocator *self = SINO_ALLOCATOR(allocator);
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&self->lock);
+  SINO_LOCKED(&self->lock);
   g_queue_foreach(&self->idle, free_block, self);
   g_queue_clear(&self->idle);
 }

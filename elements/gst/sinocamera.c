@@ -60,8 +60,7 @@ static SinoFeedResult hear(SinoLink *link, bool is_between, bool wait, SinoNews 
   GstVideoInfo info;
   sino_orders_reach(link->job, g_get_monotonic_time());
   if (!sample)
-    return has_ended || g_cancellable_is_cancelled(state->cancel) ? SINO_FEED_END
-                                                                  : SINO_FEED_NOT_YET;
+    return has_ended ? SINO_FEED_END : SINO_FEED_NOT_YET;
   GstBuffer *buffer = gst_sample_get_buffer(sample);
   state->number += state->sample ? frames_between(gst_sample_get_buffer(state->sample), buffer) : 0;
   g_clear_pointer(&state->sample, gst_sample_unref);

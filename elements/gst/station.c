@@ -1,5 +1,6 @@
 #include "gst/station.h"
 #include "gst/elements.h"
+#include "job/locked.h"
 #include "job/status.h"
 
 typedef enum { IDLE, BEGUN, FINISHED } Phase;
@@ -27,8 +28,6 @@ static GMutex lock;
 static GCond emptied;
 static GSList *stations;
 
-#define LOCKED(mutex) g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(mutex)
-
 /* How many sinks of this one's station and job are in `phase`. */
 static int count_in(const SinoSeat *seat, Phase phase) {
   int count = 0;
@@ -55,7 +54,7 @@ static gpointer status_of(SinoSeat *seat) {
 
 /* Waits until `due_us`, and gives each job's status. NULL once the station is empty. */
 static GPtrArray *await_statuses(Station *station, gint64 due_us) {
-  LOCKED(&lock);
+  SINO_LOCKED(&lock);
   while (station->seats && g_cond_wait_until(&emptied, &lock, due_us))
     ;
   if (!station->seats)
@@ -132,7 +131,7 @@ static Station *open_station(const SinoLink *link, SinoError *error) {
 }
 
 static SinoSeat *take_seat(SinoLink *link, bool *is_first, SinoError *error) {
-  LOCKED(&lock);
+  SINO_LOCKED(&lock);
   Station *station = find_station(link);
   *is_first = !station;
   if (station && !check_agreement(options_of(station), link->options, error))
@@ -164,7 +163,7 @@ SinoOutlet *sino_station_outlet(const SinoSeat *seat) {
 }
 
 void sino_station_set_job(SinoSeat *seat) {
-  LOCKED(&lock);
+  SINO_LOCKED(&lock);
   seat->job = sino_job_ref(seat->link->job);
 }
 
@@ -177,7 +176,7 @@ static void announce(const SinoSeat *seat, const char *event) {
 }
 
 static bool is_first_to_begin(SinoSeat *seat) {
-  LOCKED(&lock);
+  SINO_LOCKED(&lock);
   bool is_first = !count_in(seat, BEGUN) && !count_in(seat, FINISHED);
   seat->phase = BEGUN;
   seat->station->has_begun = true;
@@ -185,14 +184,14 @@ static bool is_first_to_begin(SinoSeat *seat) {
 }
 
 void sino_station_begin(SinoSeat *seat) {
-  LOCKED(&seat->station->turn);
+  SINO_LOCKED(&seat->station->turn);
   if (is_first_to_begin(seat))
     announce(seat, "start");
 }
 
 /* A sink that leaves does not wait for one that never began. */
 static bool is_last_to_finish(SinoSeat *seat, bool is_leaving) {
-  LOCKED(&lock);
+  SINO_LOCKED(&lock);
   if (!is_leaving)
     seat->phase = FINISHED;
   if (seat->phase != FINISHED || count_in(seat, BEGUN) || (!is_leaving && count_in(seat, IDLE)))
@@ -206,7 +205,7 @@ static bool is_last_to_finish(SinoSeat *seat, bool is_leaving) {
 }
 
 static void finish(SinoSeat *seat, bool is_leaving) {
-  LOCKED(&seat->station->turn);
+  SINO_LOCKED(&seat->station->turn);
   if (is_last_to_finish(seat, is_leaving))
     announce(seat, "end");
 }
@@ -216,7 +215,7 @@ void sino_station_finish(SinoSeat *seat) {
 }
 
 bool sino_station_end(SinoSeat *seat) {
-  LOCKED(&lock);
+  SINO_LOCKED(&lock);
   seat->has_ended = true;
   for (const GSList *item = seat->station->seats; item; item = item->next)
     if (!((const SinoSeat *)item->data)->has_ended)
@@ -225,7 +224,7 @@ bool sino_station_end(SinoSeat *seat) {
 }
 
 static bool is_last_to_leave(SinoSeat *seat) {
-  LOCKED(&lock);
+  SINO_LOCKED(&lock);
   Station *station = seat->station;
   station->seats = g_slist_remove(station->seats, seat);
   if (!station->seats)

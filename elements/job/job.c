@@ -1,4 +1,5 @@
 #include "job/job.h"
+#include "job/locked.h"
 
 #include <stdatomic.h>
 
@@ -235,7 +236,7 @@ void sino_job_set_cleaned(SinoJob *job, const SinoCleaned *cleaned) {
 }
 
 SinoCleaned sino_job_cleaned(SinoJob *job) {
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&job->lock);
+  SINO_LOCKED(&job->lock);
   return job->cleaned;
 }
 
@@ -255,7 +256,7 @@ double sino_job_lag(SinoJob *job) {
 }
 
 SinoError sino_job_failure(SinoJob *job) {
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&job->lock);
+  SINO_LOCKED(&job->lock);
   return job->failure;
 }
 

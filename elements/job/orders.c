@@ -1,4 +1,5 @@
 #include "job/orders.h"
+#include "job/locked.h"
 
 enum { MOST_WAITING = 1000 };
 
@@ -36,7 +37,7 @@ static void free_board(gpointer data) {
 
 #define LOCKED_BOARD(job)                                                                          \
   Board *board = sino_job_share(job, "orders", make_board, free_board);                            \
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&board->lock)
+  SINO_LOCKED(&board->lock)
 
 SinoOrders sino_orders_given(SinoJob *job) {
   LOCKED_BOARD(job);

@@ -1,5 +1,6 @@
 #include "net/archive.h"
 #include "formats/file.h"
+#include "job/locked.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +14,6 @@ enum { BUSY_US = 20000, BUSY_TRIES_UNNOTED = 100 };
 static const SinoDbFormat FORMAT = {"archive", 0x53464152 /* "SFAR" */, 1};
 
 #define NOW "strftime('%Y-%m-%dT%H:%M:%fZ')"
-#define LOCKED(mutex) g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(mutex)
 
 /* A record with no seq is known by the digest of its JSON. Blobs come last, so that a query which
  * does not want them does not read them. */
@@ -159,7 +159,7 @@ const char *sino_archive_name(const SinoArchive *archive) {
 }
 
 SinoArchiveCounts sino_archive_counts(SinoArchive *archive) {
-  LOCKED(&archive->lock);
+  SINO_LOCKED(&archive->lock);
   return archive->counts;
 }
 
@@ -282,7 +282,7 @@ static bool insert(SinoDb *db, SinoStatement *row, SinoTopic topic, const SinoRe
 
 bool sino_archive_add(SinoArchive *archive, const SinoProgress *progress, const GArray *records,
                       uint64_t *malformed, SinoError *error) {
-  LOCKED(&archive->lock);
+  SINO_LOCKED(&archive->lock);
   Transaction change = begin(archive);
   g_autoptr(SinoStatement) row = prepare(change.db, INSERT[progress->topic], progress, 0, 0);
   uint64_t cursor = cursor_of(change.db, progress), first_late = UINT64_MAX, last_late = 0;
@@ -309,7 +309,7 @@ bool sino_archive_add(SinoArchive *archive, const SinoProgress *progress, const 
 
 bool sino_archive_replace(SinoArchive *archive, const char *origin, const char *source,
                           SinoError *error) {
-  LOCKED(&archive->lock);
+  SINO_LOCKED(&archive->lock);
   Transaction change = begin(archive);
   for (SinoTopic topic = 0; topic < SINO_JOURNALLED_TOPICS; topic++) {
     g_autoptr(SinoStatement) row = prepare(change.db,
@@ -328,7 +328,7 @@ bool sino_archive_replace(SinoArchive *archive, const char *origin, const char *
 
 uint64_t sino_archive_resume(SinoArchive *archive, const char *source, SinoTopic topic,
                              uint64_t oldest) {
-  LOCKED(&archive->lock);
+  SINO_LOCKED(&archive->lock);
   SinoProgress of = {.source = source, .topic = topic};
   g_autoptr(SinoStatement) gap = prepare(&archive->db,
                                          "SELECT first_seq FROM gaps WHERE source = ?1 AND"

@@ -1,3 +1,4 @@
+#include "job/locked.h"
 #include "net/inflow.h"
 
 /* What a message costs beyond its bytes, so that empty ones cannot pile up. */
@@ -45,7 +46,7 @@ static void keep(SinoIntake *intake, GPtrArray *parts) {
   *message = (Message){parts, 0, settings->weigh(parts, settings->user), g_get_monotonic_time()};
   for (guint i = 0; i < parts->len; i++)
     message->bytes += OVERHEAD_BYTES + g_bytes_get_size(parts->pdata[i]);
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&intake->lock);
+  SINO_LOCKED(&intake->lock);
   while (intake->messages.head && intake->bytes + message->bytes > settings->room_bytes &&
          !g_cancellable_is_cancelled(intake->stopping))
     if (settings->waits)
@@ -100,7 +101,7 @@ void sino_intake_close(SinoIntake *intake) {
 
 SinoArrival sino_intake_take(SinoIntake *intake, int timeout_ms) {
   gint64 end_us = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&intake->lock);
+  SINO_LOCKED(&intake->lock);
   while (!intake->messages.length && intake->thread && timeout_ms &&
          g_cond_wait_until(&intake->changed, &intake->lock, end_us))
     ;

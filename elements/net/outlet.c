@@ -1,4 +1,5 @@
 #include "net/outlet.h"
+#include "job/locked.h"
 
 enum {
   /* A waiting subscriber retries every 100 to 200 ms, and gets nothing that is sent before. */
@@ -21,8 +22,6 @@ struct SinoOutlet {
   double sync_s;
   gint64 quiet_until_us;
 };
-
-#define LOCKED(mutex) g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(mutex)
 
 static bool check_options(const SinoOptionValue *at, bool has_journal, SinoError *error) {
   if (!has_journal && !at[SINO_SET_PUBLISH].given)
@@ -117,7 +116,7 @@ static void publish(SinoOutlet *outlet, SinoTopic topic, const GArray *records) 
 }
 
 static void send_counted(SinoOutlet *outlet, SinoTopic topic, GArray *records) {
-  LOCKED(&outlet->lock);
+  SINO_LOCKED(&outlet->lock);
   sino_records_stamp(records, outlet->state.source, outlet->counted_seq[topic] + 1);
   outlet->counted_seq[topic] += records->len;
   publish(outlet, topic, records);
@@ -129,7 +128,7 @@ static bool send_journalled(SinoOutlet *outlet, SinoTopic topic, GArray *records
   gint64 started_us = g_get_monotonic_time();
   bool ok = sino_journal_append(outlet->journal, topic, records, &failure);
   gint64 now_us = g_get_monotonic_time();
-  LOCKED(&outlet->lock);
+  SINO_LOCKED(&outlet->lock);
   publish(outlet, topic, records);
   bool is_news = !ok && outlet->failure.status == SINO_OK && now_us >= outlet->quiet_until_us;
   outlet->state = *sino_journal_state(outlet->journal);
@@ -153,7 +152,7 @@ bool sino_outlet_send(SinoOutlet *outlet, SinoTopic topic, GArray *records, Sino
     send_counted(outlet, topic, records);
     return true;
   }
-  LOCKED(&outlet->journal_lock);
+  SINO_LOCKED(&outlet->journal_lock);
   return send_journalled(outlet, topic, records, warning);
 }
 
@@ -173,7 +172,7 @@ void sino_outlet_expire(SinoOutlet *outlet) {
 }
 
 SinoArchivers sino_outlet_archivers(SinoOutlet *outlet) {
-  LOCKED(&outlet->lock);
+  SINO_LOCKED(&outlet->lock);
   return outlet->replay ? sino_replay_server_archivers(outlet->replay, &outlet->state)
                         : (SinoArchivers){0};
 }
@@ -190,7 +189,7 @@ static char *replay_address(const SinoOutlet *outlet) {
 void sino_outlet_describe(SinoOutlet *outlet, JsonObject *status) {
   g_autofree char *replay = replay_address(outlet);
   SinoArchivers archivers = sino_outlet_archivers(outlet);
-  LOCKED(&outlet->lock);
+  SINO_LOCKED(&outlet->lock);
   JsonObject *last = sino_json_object(status, "last_seq");
   for (SinoTopic topic = 0; topic < SINO_TOPIC_STATUS; topic++)
     sino_json_count(last, sino_topic_name(topic),

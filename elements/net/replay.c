@@ -1,4 +1,5 @@
 #include "net/replay.h"
+#include "job/locked.h"
 #include "net/replay_messages.h"
 
 #include <stdatomic.h>
@@ -17,7 +18,7 @@ struct SinoReplayServer {
 };
 
 static void note_archiver(SinoReplayServer *server, const char *name, const SinoCursor *cursor) {
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&server->lock);
+  SINO_LOCKED(&server->lock);
   SinoJournalState *held = g_hash_table_lookup(server->archivers, name);
   if (!held && g_hash_table_size(server->archivers) == MAX_ARCHIVERS)
     return;
@@ -109,7 +110,7 @@ static bool is_behind(const SinoJournalState *held, const SinoJournalState *stat
 
 SinoArchivers sino_replay_server_archivers(SinoReplayServer *server,
                                            const SinoJournalState *state) {
-  g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&server->lock);
+  SINO_LOCKED(&server->lock);
   SinoArchivers archivers = {.known = g_hash_table_size(server->archivers)};
   GHashTableIter each;
   g_hash_table_iter_init(&each, server->archivers);

@@ -49,12 +49,12 @@ class Udp:
 
 
 class Native:
-    def __init__(self, push):
+    def __init__(self, push, connects):
         endpoint = free_endpoint()
         self.address = endpoint.replace("tcp:", "sino:")
         self.socket = push
         push.linger, push.sndtimeo, push.sndhwm = 0, 1000 * PATIENCE_S, 16
-        push.bind(endpoint)
+        (push.connect if connects else push.bind)(endpoint)
 
     def send_raw(self, header, *parts):
         self.socket.send_multipart([json.dumps({"sino": 1, **header}).encode(), *parts])
@@ -69,6 +69,6 @@ class Native:
 
 
 @contextlib.contextmanager
-def native_sender():
-    with zmq.Context() as context, context.socket(zmq.PUSH) as push:
-        yield Native(push)
+def native_sender(kind=zmq.PUSH, connects=False):
+    with zmq.Context() as context, context.socket(kind) as push:
+        yield Native(push, connects)

@@ -387,3 +387,20 @@ def test_a_stream_ten_times_longer_needs_no_more_memory(backend, native):
     print("device bytes and resident KiB:", peaks)
     assert peaks[1][0] < peaks[0][0] + (1 << 20)
     assert peaks[1][1] < peaks[0][1] + 4096
+
+
+@pytest.mark.parametrize(
+    ("kind", "line"),
+    [(zmq.PUSH, "--bind"), (zmq.XPUB, "--socket sub"), (zmq.XPUB, "--socket sub --bind")],
+)
+def test_a_sender_may_connect_or_publish(kind, line):
+    with (
+        native_sender(kind, connects="--bind" in line) as sender,
+        search(sender, f"{WINDOW} {ISOLATED} {line}"),
+    ):
+        if kind == zmq.XPUB:
+            assert sender.socket.poll(1000 * PATIENCE_S), "nothing subscribed"
+        sender.send(pieces(pulsar_at(31), SAMPLES // 8), **SERIES)
+        sender.end()
+    assert found_in_each() == [[31]]
+    assert counted("samples_in", "samples_lost") == [SAMPLES, 0]

@@ -6,4 +6,6 @@ from pathlib import Path
 KEY = "0" * 39 + "1"
 SHARED = f'# A certificate.\nmetadata\n    version = "1"\ncurve\n    public-key = "{KEY}"\n'
 
-Path(sys.argv[1], "pair").write_text(f'{SHARED}    secret-key = "{KEY}"\n\n--part--\n{SHARED}{SHARED}')
+Path(sys.argv[1], "pair").write_text(
+    f'{SHARED}    secret-key = "{KEY}"\n\n--part--\n{SHARED}{SHARED}'
+)

@@ -8,19 +8,22 @@ static bool check_is_obeyed(SinoJob *job, const char *order, SinoError *error) {
                      order);
 }
 
-/* Before the first observation, nothing is known to check against. */
+/* Before the first observation, only the least is known. */
 static bool check_place(SinoJob *job, SinoSetting setting, double value, SinoError *error) {
+  const char *name = sino_job_settings(job)->specs[setting].name;
   SinoObservation *observation = sino_job_observation(job);
   if (!observation)
-    return true;
+    return !(value < 0) ||
+           SINO_REFUSE(error, "set: %s must be 0 or more, and not %g.", name, value);
   const SinoCtPlan *plan = &observation->plan.ct;
-  int count = setting == SINO_SET_CENTER  ? plan->scanner.columns
-              : setting == SINO_SET_SLICE ? plan->fine_grid.slices
-                                          : plan->fine_grid.size;
+  int first = 0,
+      last = (setting == SINO_SET_SLICE ? plan->fine_grid.slices : plan->fine_grid.size) - 1;
+  if (setting == SINO_SET_CENTER)
+    sino_ct_kept_columns(plan, &first, &last);
   sino_observation_unref(observation);
-  return !(value < 0 || value > count - 1) ||
-         SINO_REFUSE(error, "set: %s must be from 0 to %d in this scan, and not %g.",
-                     sino_job_settings(job)->specs[setting].name, count - 1, value);
+  return !(value < first || value > last) ||
+         SINO_REFUSE(error, "set: %s must be from %d to %d in this scan, and not %g.", name, first,
+                     last, value);
 }
 
 static JsonObject *describe(SinoJob *job, SinoJobKind kind, SinoStatusMark *mark) {

@@ -15,7 +15,8 @@ struct SinoLiveFrames {
   size_t mask_rows, mask_columns;
   guint8 *mask;
   GByteArray *unpacked, *whole;
-  Group groups[SINO_FRAME_VIEW];
+  Group groups[SINO_FRAME_VIEW]; /* the newest of each kind */
+  Group others[SINO_FRAME_VIEW]; /* and the newest of another size */
 };
 
 SinoLiveFrames *sino_live_frames_new(void) {
@@ -29,7 +30,7 @@ void sino_live_frames_free(SinoLiveFrames *frames) {
   g_byte_array_unref(frames->unpacked);
   g_byte_array_unref(frames->whole);
   for (size_t kind = 0; kind < G_N_ELEMENTS(frames->groups); kind++)
-    g_free(frames->groups[kind].mean);
+    g_free(frames->groups[kind].mean), g_free(frames->others[kind].mean);
   g_free(frames->mask);
   g_free(frames);
 }
@@ -124,6 +125,11 @@ bool sino_live_frames_add(SinoLiveFrames *frames, const SinoNews *news, SinoErro
   if (news->frame_kind == SINO_FRAME_FLAT &&
       sino_frame_is_blank(values, pixels_of(image), SINO_PIXEL_F32))
     return SINO_REFUSE(error, "it is a flat of only zeros or NaNs.");
+  if (!is_like(group, image)) {
+    Group newest = *group;
+    *group = frames->others[news->frame_kind];
+    frames->others[news->frame_kind] = newest;
+  }
   if (group->is_closed || !is_like(group, image)) {
     g_free(group->mean);
     *group = (Group){image->rows, image->columns, 1, false, g_steal_pointer(&values)};
@@ -139,7 +145,8 @@ bool sino_live_frames_add(SinoLiveFrames *frames, const SinoNews *news, SinoErro
 }
 
 void sino_live_frames_close_groups(SinoLiveFrames *frames) {
-  frames->groups[SINO_FRAME_DARK].is_closed = frames->groups[SINO_FRAME_FLAT].is_closed = true;
+  for (size_t kind = 0; kind < G_N_ELEMENTS(frames->groups); kind++)
+    frames->groups[kind].is_closed = frames->others[kind].is_closed = true;
 }
 
 typedef struct {
@@ -157,7 +164,8 @@ static bool read_mean(SinoStack *stack, SinoStackPart part, void *pixels, SinoEr
 
 SinoStack *sino_live_frames_mean(const SinoLiveFrames *frames, SinoFrameKind kind,
                                  const SinoImage *like) {
-  const Group *group = &frames->groups[kind];
+  const Group *group =
+      is_like(&frames->groups[kind], like) ? &frames->groups[kind] : &frames->others[kind];
   if (!is_like(group, like))
     return NULL;
   Mean *mean = g_malloc(sizeof(Mean) + pixels_of(like) * sizeof(float));
@@ -170,6 +178,26 @@ SinoStack *sino_live_frames_mean(const SinoLiveFrames *frames, SinoFrameKind kin
                   read_mean};
   memcpy(mean->values, group->mean, pixels_of(like) * sizeof(float));
   return &mean->stack;
+}
+
+static bool check_size(const char *what, size_t rows, size_t columns, const SinoImage *view,
+                       SinoError *error) {
+  return (rows == view->rows && columns == view->columns) ||
+         SINO_REFUSE(error,
+                     "its %s has %zu rows of %zu, and is not used for views with %zu rows of %zu.",
+                     what, rows, columns, view->rows, view->columns);
+}
+
+bool sino_live_frames_mask_fits(const SinoLiveFrames *frames, const SinoImage *view,
+                                SinoError *error) {
+  return !frames->mask || check_size("mask", frames->mask_rows, frames->mask_columns, view, error);
+}
+
+bool sino_live_frames_newest_fits(const SinoLiveFrames *frames, SinoFrameKind kind,
+                                  const SinoImage *view, SinoError *error) {
+  const Group *group = &frames->groups[kind];
+  return !group->mean || check_size(kind == SINO_FRAME_FLAT ? "newest flat" : "newest dark",
+                                    group->rows, group->columns, view, error);
 }
 
 bool sino_live_frames_guess_flat(SinoLiveFrames *frames, const SinoNews *view, double *counts,

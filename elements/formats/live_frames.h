@@ -24,10 +24,16 @@ bool sino_live_frames_add(SinoLiveFrames *frames, const SinoNews *news, SinoErro
 /* The next of each kind starts a new group. */
 void sino_live_frames_close_groups(SinoLiveFrames *frames);
 
-/* The mean of the newest group as a stack of one frame, for the caller to free. NULL if there is
- * none of the size of `like`. */
+/* The mean of the newest group of the size of `like`, as a stack of one frame, for the caller to
+ * free. NULL if there is none. Each kind is kept in its last two sizes. */
 SinoStack *sino_live_frames_mean(const SinoLiveFrames *frames, SinoFrameKind kind,
                                  const SinoImage *like);
+
+/* Each refuses one that there is, but is not of the view's size. */
+bool sino_live_frames_mask_fits(const SinoLiveFrames *frames, const SinoImage *view,
+                                SinoError *error);
+bool sino_live_frames_newest_fits(const SinoLiveFrames *frames, SinoFrameKind kind,
+                                  const SinoImage *view, SinoError *error);
 
 /* Counts that stand for a flat where there is none: those of a view's bright part. */
 bool sino_live_frames_guess_flat(SinoLiveFrames *frames, const SinoNews *view, double *counts,

@@ -40,10 +40,12 @@ static void on_cancel(GCancellable *cancel, gpointer inlet) {
   set_ended(inlet, true, false);
 }
 
-GstSample *sino_inlet_take(SinoInlet *inlet, bool wait, bool *has_ended) {
+GstSample *sino_inlet_take(SinoInlet *inlet, int timeout_ms, bool *has_ended) {
+  gint64 end_us = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
   SINO_LOCKED(&inlet->lock);
-  while (wait && !inlet->held && !is_over(inlet))
-    g_cond_wait(&inlet->changed, &inlet->lock);
+  while (timeout_ms && !inlet->held && !is_over(inlet) &&
+         g_cond_wait_until(&inlet->changed, &inlet->lock, end_us))
+    ;
   *has_ended = !inlet->held && is_over(inlet);
   g_cond_broadcast(&inlet->changed);
   return g_steal_pointer(&inlet->held);

@@ -14,7 +14,7 @@ void sino_inlet_add(GstElement *element, GCancellable *cancel);
 SinoInlet *sino_inlet_of(GstElement *element);
 
 /* The next buffer with its caps, or NULL. `*has_ended` tells whether none will ever come. */
-GstSample *sino_inlet_take(SinoInlet *inlet, bool wait, bool *has_ended);
+GstSample *sino_inlet_take(SinoInlet *inlet, int timeout_ms, bool *has_ended);
 
 /* Ends upstream's stream, as no more will be taken. */
 void sino_inlet_close(SinoInlet *inlet);

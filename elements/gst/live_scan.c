@@ -1,9 +1,10 @@
 #include "gst/live_scan.h"
 #include "formats/acquisition.h"
+#include "gst/live_setup.h"
 
 #include <math.h>
 
-enum { MOST_LISTED_VIEWS = 1 << 20, PRINTED_BYTES = 2048 };
+enum { PRINTED_BYTES = 2048 };
 
 typedef enum { USED_UP, IS_VIEW, IS_BOUNDARY } Outcome;
 
@@ -79,6 +80,11 @@ static Outcome take_start(SinoLiveScan *live) {
 
 static Outcome take_reference(SinoLiveScan *live) {
   SinoError why;
+  uint64_t turn = sino_orders_now(live->link->job).turn;
+  if (turn != live->reference_turn || !g_str_equal(live->news.series, live->reference_series))
+    sino_live_frames_close_groups(live->frames);
+  live->reference_turn = turn;
+  g_strlcpy(live->reference_series, live->news.series, sizeof live->reference_series);
   live->origin += live->takes_number;
   if (!sino_live_frames_add(live->frames, &live->news, &why))
     return leave_out(live, &why);
@@ -156,8 +162,15 @@ static SinoFeedResult find_view(SinoLiveScan *live, bool is_between, bool wait) 
     live->is_held = outcome != USED_UP;
     live->has_view = outcome == IS_VIEW;
     bool is_boundary = outcome == IS_BOUNDARY || kind == SINO_NEWS_START || kind == SINO_NEWS_END;
-    if (is_boundary)
+    /* Only the frames' shape has changed, so the views before are not lost. */
+    bool counts_on = outcome == IS_BOUNDARY && live->news.number > live->numbering.newest &&
+                     g_str_equal(live->news.series, live->first.series);
+    if (kind == SINO_NEWS_END)
+      sino_live_frames_close_groups(live->frames);
+    if (is_boundary) {
       forget_count(live);
+      live->had_views = counts_on;
+    }
     if (is_boundary && !is_between)
       return SINO_FEED_END;
   }
@@ -176,23 +189,20 @@ static bool read_view(SinoStack *stack, SinoStackPart part, void *pixels, SinoEr
 }
 
 static SinoFeedResult feed(void *self, bool wait, SinoStoredFrame *frame, GPtrArray *warnings) {
-  (void)warnings;
   SinoLiveScan *live = self;
   SinoFeedResult result = find_view(live, false, wait);
   /* Views with a flat and views without are never mixed. */
-  bool is_over = result == SINO_FEED_END ||
-                 sino_orders_now(live->link->job).turn != live->orders.turn ||
-                 (live->has_view && live->is_renewed[SINO_FRAME_FLAT] &&
-                  live->link->observation->stream.ct.is_uncorrected);
+  bool is_over =
+      result == SINO_FEED_END || sino_orders_now(live->link->job).turn != live->orders.turn ||
+      (live->has_view && live->is_renewed[SINO_FRAME_FLAT] &&
+       live->link->observation->stream.ct.is_uncorrected &&
+       sino_live_frames_newest_fits(live->frames, SINO_FRAME_FLAT, &live->news.image, NULL));
   live->was_ended |= is_over;
   if (is_over || result != SINO_FEED_FRAME)
     return is_over ? SINO_FEED_END : result;
   for (SinoFrameKind kind = SINO_FRAME_DARK; kind < SINO_FRAME_VIEW; kind++) {
     g_clear_pointer(&live->mean, sino_stack_free);
-    live->mean = live->is_renewed[kind]
-                     ? sino_live_frames_mean(live->frames, kind, &live->news.image)
-                     : NULL;
-    live->is_renewed[kind] = false;
+    live->mean = live->is_renewed[kind] ? sino_live_scan_take_mean(live, kind, warnings) : NULL;
     *frame = (SinoStoredFrame){live->mean, 0, kind};
     if (live->mean)
       return SINO_FEED_FRAME;
@@ -203,67 +213,6 @@ static SinoFeedResult feed(void *self, bool wait, SinoStoredFrame *frame, GPtrAr
   live->is_held = live->has_view = false;
   live->had_views = true;
   return SINO_FEED_FRAME;
-}
-
-static void offer(SinoOptions *settings, SinoSetting setting, double value) {
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
-  if (!isnan(value) && !settings->at[setting].given)
-    sino_options_set(settings, setting, g_ascii_dtostr(text, sizeof text, value), &(SinoError){0});
-}
-
-static bool gives_angles(const SinoOptions *settings) {
-  return settings->at[SINO_SET_ANGLE_STEP].given || settings->at[SINO_SET_ANGLES].given ||
-         settings->at[SINO_SET_VECTORS].given;
-}
-
-/* The planner needs a step even where each view has its own angle. Only a helix depends on it. */
-static bool settle_angles(SinoLiveScan *live, const SinoNews *start, SinoContents *contents,
-                          SinoOptions *settings, SinoError *error) {
-  const SinoOptions *asked = sino_job_settings(live->link->job);
-  double views = isnan(live->news.frames) ? start->frames : live->news.frames;
-  live->has_own_angles = asked->at[SINO_SET_ANGLE_ATTRIBUTE].given ||
-                         (!isnan(live->news.angle_deg) && !gives_angles(asked));
-  if (!gives_angles(settings) && start->angle_step_deg != 0 && !isnan(start->angle_step_deg)) {
-    offer(settings, SINO_SET_ANGLE_STEP, start->angle_step_deg);
-    offer(settings, SINO_SET_ANGLE_START, start->angle_start_deg);
-  }
-  if (live->has_own_angles && !gives_angles(settings) && settings->at[SINO_SET_PITCH].given)
-    return SINO_REFUSE(
-        error,
-        "%s: a helix needs --angle-step for its plan, even where views have their own angles.",
-        live->type.name);
-  if (live->has_own_angles && !gives_angles(settings))
-    offer(settings, SINO_SET_ANGLE_STEP,
-          360 / sino_option_or(settings, SINO_SET_WINDOW_VIEWS, fmax(views, 1)));
-  if (settings->at[SINO_SET_ANGLE_STEP].given && views > (double)live->view &&
-      views <= MOST_LISTED_VIEWS)
-    contents->angles_rad = sino_even_angles(0, 0, (size_t)views); /* the step replaces them */
-  return true;
-}
-
-/* The stream's own darks and flats are newer than any that options name. */
-static bool settle_references(SinoLiveScan *live, SinoContents *contents, SinoOptions *settings,
-                              GPtrArray *warnings, SinoError *error) {
-  SinoCtStream *ct = &contents->stream.ct;
-  bool has_flat = settings->at[SINO_SET_FLAT].given || settings->at[SINO_SET_VALUES].value != 0;
-  for (SinoFrameKind kind = SINO_FRAME_DARK; kind < SINO_FRAME_VIEW; kind++) {
-    SinoStack *mean = sino_live_frames_mean(live->frames, kind, &live->news.image);
-    live->is_renewed[kind] = false;
-    if (!mean)
-      continue;
-    sino_contents_add(contents, mean, kind, 0);
-    sino_options_set(settings, kind == SINO_FRAME_FLAT ? SINO_SET_FLAT : SINO_SET_DARK, NULL,
-                     error);
-    has_flat |= kind == SINO_FRAME_FLAT;
-  }
-  ct->is_uncorrected = !has_flat;
-  if (!has_flat)
-    sino_warn(warnings,
-              "%s: there is no flat, so the views are uncorrected. Give --flat, or mark some "
-              "frames as flats.",
-              live->type.name);
-  return has_flat ||
-         sino_live_frames_guess_flat(live->frames, &live->news, &ct->flat_counts, error);
 }
 
 static SinoContents *new_contents(SinoLiveScan *live, const SinoNews *start,
@@ -299,28 +248,11 @@ static const SinoStream *begin_scan(SinoLiveScan *live, GPtrArray *warnings, Sin
   if (live->type.describe && !live->type.describe(live->link, settings, error))
     return NULL;
   g_autoptr(SinoContents) contents = new_contents(live, &start, settings);
-  if (!settle_angles(live, &start, contents, settings, error) ||
-      !settle_references(live, contents, settings, warnings, error))
+  if (!sino_live_scan_settle(live, &start, contents, settings, warnings, error))
     return NULL;
   return sino_scan_source_start(
       &live->source, sino_ct_open_contents(g_steal_pointer(&contents), settings, warnings, error),
       NULL, error);
-}
-
-/* Joining in mid-series is no mistake, so it must not end the job, nor what it forwards. */
-static bool is_joined_too_late(const SinoLiveScan *live) {
-  const SinoOptions *asked = sino_job_settings(live->link->job);
-  bool has_start =
-      live->start.kind == SINO_NEWS_START && g_str_equal(live->start.series, live->news.series);
-  bool needs_window =
-      asked->at[SINO_SET_ANGLE_STEP].given && !asked->at[SINO_SET_WINDOW_VIEWS].given;
-  if (!live->type.has_starts || has_start || (gives_angles(asked) && !needs_window))
-    return false;
-  sino_link_warnf(live->link,
-                  "%s: series %s is passed over, because its start was missed. To join a series "
-                  "late, give --angle-step and --window.",
-                  live->type.name, live->news.series);
-  return true;
 }
 
 /* A count goes on into a new observation at an operator's order, or once it has a flat. After its
@@ -328,7 +260,9 @@ static bool is_joined_too_late(const SinoLiveScan *live) {
 const SinoStream *sino_live_scan_await(SinoLink *link, GPtrArray *warnings, SinoError *error) {
   SinoLiveScan *live = link->state;
   bool is_cut_short = live->numbering.has_begun && !live->was_ended,
-       was_refused = is_cut_short && live->has_view;
+       lacks_flat = live->source.lacks_flat,
+       was_refused = is_cut_short && (live->has_view || lacks_flat);
+  live->source.lacks_flat = false;
   sino_scan_source_close(link);
   live->is_spent = was_refused || (is_cut_short && live->type.counts_from_zero);
   live->was_ended = false;
@@ -336,8 +270,10 @@ const SinoStream *sino_live_scan_await(SinoLink *link, GPtrArray *warnings, Sino
        live->is_held = live->has_view = false) {
     SinoOrders orders = sino_orders_now(link->job);
     starts_anew |= orders.turn != live->orders.turn;
-    live->is_spent &= orders.turn == live->orders.turn;
-    live->is_spent = live->is_spent || (!orders.is_stopped && is_joined_too_late(live));
+    live->is_spent &=
+        orders.turn == live->orders.turn && !(lacks_flat && live->is_renewed[SINO_FRAME_FLAT]);
+    live->is_spent =
+        live->is_spent || (!orders.is_stopped && sino_live_scan_is_joined_too_late(live));
     live->had_views |= orders.is_stopped || live->is_spent;
     live->orders = orders;
     if (orders.is_stopped || live->is_spent || !is_readable(live))

@@ -34,6 +34,10 @@ typedef struct {
   bool has_view;     /* it has been judged, and is view number `view` */
   size_t view;
 
+  /* Of the last dark or flat. A run of them ends where either changes. */
+  char reference_series[sizeof(SinoNews){0}.series];
+  uint64_t reference_turn;
+
   /* Of the sender's count, which may span observations. */
   SinoNumbering numbering;
   SinoNews first;  /* without its pixels */

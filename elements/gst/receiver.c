@@ -61,14 +61,22 @@ static GPtrArray *take(SinoReceiver *receiver, int timeout_ms) {
   return arrival.parts;
 }
 
+/* Once the source is cancelled, only what is in hand is left to take. */
+static bool is_ending(SinoReceiver *receiver) {
+  bool is_cancelled = g_cancellable_is_cancelled(receiver->cancel);
+  if (is_cancelled)
+    sino_intake_stop(receiver->intake);
+  return is_cancelled;
+}
+
 GPtrArray *sino_receiver_await(SinoReceiver *receiver) {
-  while (!g_cancellable_is_cancelled(receiver->cancel)) {
+  for (;;) {
+    bool is_last_look = is_ending(receiver);
     g_autoptr(GPtrArray) parts = take(receiver, MOMENT_MS);
     receiver->orders = sino_orders_now(receiver->link->job);
-    if (parts && (receiver->hears_when_stopped || !receiver->orders.is_stopped))
+    if (parts ? receiver->hears_when_stopped || !receiver->orders.is_stopped : is_last_look)
       return g_steal_pointer(&parts);
   }
-  return NULL;
 }
 
 static void count(SinoReceiver *receiver) {
@@ -86,16 +94,14 @@ static void count(SinoReceiver *receiver) {
 }
 
 SinoReceipt sino_receiver_take(SinoReceiver *receiver, int timeout_ms, GPtrArray **parts) {
-  bool is_ending = g_cancellable_is_cancelled(receiver->cancel);
-  if (is_ending)
-    sino_intake_stop(receiver->intake);
+  bool is_last_look = is_ending(receiver);
   *parts = take(receiver, timeout_ms);
   count(receiver);
   if (sino_orders_now(receiver->link->job).turn != receiver->orders.turn) {
     receiver->returned = g_steal_pointer(parts);
     return SINO_IS_OVER;
   }
-  return *parts ? SINO_RECEIVED : is_ending ? SINO_IS_OVER : SINO_NOT_YET;
+  return *parts ? SINO_RECEIVED : is_last_look ? SINO_IS_OVER : SINO_NOT_YET;
 }
 
 void sino_receiver_return(SinoReceiver *receiver, GPtrArray *parts) {

@@ -33,7 +33,8 @@ bool sino_receiver_open(SinoReceiver *receiver, SinoLink *link, GCancellable *ca
 void sino_receiver_close(SinoReceiver *receiver);
 
 /* Waits for the message that may begin an observation, through any stop that was ordered. NULL
- * means that the source is cancelled. The caller releases the parts. */
+ * means that the source is cancelled, and all that had come has been taken. The caller releases the
+ * parts. */
 GPtrArray *sino_receiver_await(SinoReceiver *receiver);
 
 typedef enum { SINO_RECEIVED, SINO_NOT_YET, SINO_IS_OVER } SinoReceipt;

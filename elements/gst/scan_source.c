@@ -25,6 +25,7 @@ bool sino_scan_source_read(SinoLink *link, void *block, size_t *bytes, SinoTag *
       sino_ct_begin_pass(source->reader, sino_ct_pass(&plan->ct, source->pass));
     bool ok = sino_ct_read(source->reader, block, plan->block, &frames, warnings, error);
     count_views(link, source->reader);
+    source->lacks_flat = !ok && !frames.has_ended;
     if (!ok)
       return false;
     sino_link_warn(link, warnings);

@@ -8,7 +8,8 @@ typedef struct {
   SinoCtReader *reader;
   GCancellable *cancel;
   size_t pass;
-  bool has_begun; /* that pass */
+  bool has_begun;  /* that pass */
+  bool lacks_flat; /* so the read was refused before the views' end */
 } SinoScanSource;
 
 /* Takes `reader`, which is NULL if it failed to open. Refuses a scan that cannot be reconstructed.

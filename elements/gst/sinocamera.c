@@ -6,6 +6,8 @@
 
 #include <gst/video/video.h>
 
+enum { MOMENT_MS = 50 };
+
 typedef struct {
   SinoLiveScan live;
   GstSample *sample; /* the last */
@@ -56,7 +58,10 @@ static size_t frames_between(GstBuffer *before, GstBuffer *after) {
 static SinoFeedResult hear(SinoLink *link, bool is_between, bool wait, SinoNews *news) {
   State *state = link->state;
   bool has_ended = false;
-  GstSample *sample = sino_inlet_take(sino_inlet_of(link->element), wait || is_between, &has_ended);
+  GstSample *sample = NULL;
+  do /* an order must be obeyed though the camera is silent */
+    sample = sino_inlet_take(sino_inlet_of(link->element), wait ? MOMENT_MS : 0, &has_ended);
+  while (is_between && !sample && !has_ended);
   GstVideoInfo info;
   sino_orders_reach(link->job, g_get_monotonic_time());
   if (!sample)

@@ -19,7 +19,7 @@ typedef struct {
   size_t pass;
   SinoCenter found;
   uint64_t next_search; /* the view at which to look for the centre again */
-  bool is_settled, has_warned;
+  bool is_settled, has_warned, has_warned_of_asked;
 } State;
 
 /* The band shows the centre more finely than the binned frames, if the object is in it. */
@@ -70,7 +70,7 @@ static bool find_center(SinoStage *stage, const SinoTag *window, SinoError *erro
 
 /* What was set last, or else the header's, or else what has been found. */
 static double best_center(SinoStage *stage, bool *is_known) {
-  const State *state = stage->state;
+  State *state = stage->state;
   const SinoCtPlan *plan = &stage->plan->ct;
   double asked = sino_job_live(stage->job, SINO_SET_CENTER);
   bool has_header =
@@ -78,8 +78,18 @@ static double best_center(SinoStage *stage, bool *is_known) {
   *is_known = true;
   if (plan->scanner.has_poses || (isnan(asked) && has_header))
     return plan->scanner.center;
-  if (!isnan(asked))
+  if (!isnan(asked)) {
+    int first = 0, last = 0;
+    sino_ct_kept_columns(plan, &first, &last);
+    bool is_off = asked < first || asked > last;
+    if (is_off && !state->has_warned_of_asked)
+      sino_link_warnf(
+          stage->link,
+          "the centre is set to %g, but this scan's columns are %d to %d. Set it again.", asked,
+          first, last);
+    state->has_warned_of_asked = is_off;
     return CLAMP(asked, 0, plan->scanner.columns - 1);
+  }
   *is_known = false;
   return state->found.is_found ? state->found.column
                                : sino_sampling_middle(sino_ct_pass(plan, 0)->sampling);

@@ -17,6 +17,7 @@ typedef struct {
   gint64 started_us;
   uint64_t observations; /* that a live source has begun */
   bool is_between;       /* two of them */
+  SinoError refusal;     /* of the last one, if it had nothing of use */
 } Source;
 
 typedef struct {
@@ -210,29 +211,46 @@ static bool await_observation(Source *self, GPtrArray *warnings, SinoError *erro
   return true;
 }
 
+/* An observation with nothing of use fails the job only if no other follows it. */
+static bool read_observation(Source *self, bool is_last, GstBuffer **buffer, GPtrArray *warnings,
+                             SinoError *error) {
+  SinoLink *link = self->link;
+  self->refusal = (SinoError){0};
+  if (!read_block(self, buffer, warnings, error)) {
+    if (is_last || error->status != SINO_ERROR_INPUT)
+      return false;
+    self->refusal = *error;
+    sino_link_warnf(link, "an observation is passed over: %s", error->message);
+  }
+  self->is_between = !*buffer;
+  if (self->is_between) {
+    sino_job_pause(link->job);
+    announce(self, sino_event_new_pause());
+  }
+  return true;
+}
+
 static bool read_live(Source *self, GstBuffer **buffer, GPtrArray *warnings, SinoError *error) {
   SinoLink *link = self->link;
   if (!link->job) {
     sino_link_start_job(link, GST_BASE_SRC_PAD(self), true);
     self->observations = 0;
     self->is_between = true;
+    self->refusal = (SinoError){0};
     if (!self->type->listen(link, self->cancel, error))
       return false;
   }
   double most = sino_option_or(sino_job_settings(link->job), SINO_SET_OBSERVATIONS, INFINITY);
   while (!*buffer && !self->flushing) {
-    if (self->is_between &&
-        ((double)self->observations >= most || !await_observation(self, warnings, error)))
-      return (double)self->observations >= most;
-    if (self->is_between)
-      return true;
-    if (!read_block(self, buffer, warnings, error))
+    if (self->is_between && (double)self->observations < most &&
+        !await_observation(self, warnings, error))
       return false;
-    self->is_between = !*buffer;
     if (self->is_between) {
-      sino_job_pause(link->job);
-      announce(self, sino_event_new_pause());
+      *error = self->refusal;
+      return error->status == SINO_OK;
     }
+    if (!read_observation(self, (double)self->observations >= most, buffer, warnings, error))
+      return false;
   }
   return true;
 }

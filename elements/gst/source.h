@@ -25,10 +25,10 @@ typedef struct {
   const SinoStream *(*upcoming)(SinoLink *link, size_t ahead);
   void (*advance)(SinoLink *link);
   /* A live source has these in place of `open`. `listen` runs once. `await` then waits for each
-   * observation, and gives NULL when it is cancelled or no more can come, or else with an error
-   * that it has set. After a refusal of any but the first, `await` is called again, and must pass
-   * over what is left of that one. `read` goes on after a cancel, until it has given all that had
-   * come. */
+   * observation, and gives NULL when no more can come, or else with an error that it has set. After
+   * a refusal, by `read` or of any plan but the first, `await` is called again, and must pass over
+   * what is left of that one. Both go on after a cancel, until they have given all that had come.
+   */
   bool (*listen)(SinoLink *link, GCancellable *cancel, SinoError *error);
   const SinoStream *(*await)(SinoLink *link, GPtrArray *warnings, SinoError *error);
   void (*close)(SinoLink *link); /* may be NULL */

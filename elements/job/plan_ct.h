@@ -34,6 +34,13 @@ static inline const SinoCtPass *sino_ct_pass(const SinoCtPlan *plan, size_t inde
   return &g_array_index(plan->passes, SinoCtPass, index);
 }
 
+/* The detector's columns that are left after cropping and binning. */
+static inline void sino_ct_kept_columns(const SinoCtPlan *plan, int *first, int *last) {
+  const SinoSampling *sampling = &sino_ct_pass(plan, 0)->sampling;
+  *first = sampling->left;
+  *last = sampling->left + sampling->columns * sampling->bin_columns - 1;
+}
+
 /* The volume that these views make. It follows them along a helix, by whole voxels. */
 SinoGrid sino_ct_grid(const SinoCtPlan *plan, const SinoViews *views);
 

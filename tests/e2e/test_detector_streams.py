@@ -169,6 +169,14 @@ def test_masked_pixels_and_gaps_leave_no_rings(eiger, dtype, flat):
     assert counts("pixels_repaired") == [90 * (3 + 2 * 6)]
 
 
+@EIGERS
+def test_a_mask_of_another_size_is_warned_of(eiger):
+    frames = counted_views()
+    stream("eiger", eiger("bslz4").scan(frames, OMEGA, np.ones(frames[0].T.shape, int)), ONE_SCAN)
+    check_volume(PER_MM)
+    assert sum("its mask has" in line for line in summary()["warnings"]) == 1
+
+
 def damage(message):
     """Makes the first block's length wrong, which only unpacking shows."""
     framing = counted_views()[0].nbytes.to_bytes(8, "big") + (256).to_bytes(4, "big")

@@ -404,3 +404,20 @@ def test_a_sender_may_connect_or_publish(kind, line):
         sender.end()
     assert found_in_each() == [[31]]
     assert counted("samples_in", "samples_lost") == [SAMPLES, 0]
+
+
+def test_a_signal_searches_every_pointing_that_has_come(native):
+    """What is forwarded has arrived."""
+    forward, spins_hz = free_endpoint(), [23, 31, 41, 53, 61, 71]
+    pointings = [pieces(pulsar_at(hz), SAMPLES) for hz in spins_hz]
+    with zmq.Context() as context, context.socket(zmq.PULL) as puller:
+        puller.rcvtimeo = 1000 * PATIENCE_S
+        puller.connect(forward)
+        with search(native, f"{WINDOW} {ISOLATED} --forward {forward}", 99) as process:
+            for name, messages in enumerate(pointings):
+                native.send(messages, series=name, **SERIES)
+            native.end()
+            for _ in range(len(pointings) + 1):
+                puller.recv_multipart()
+            process.send_signal(signal.SIGTERM)
+    assert found_in_each() == [[hz] for hz in spins_hz]

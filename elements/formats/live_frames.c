@@ -75,8 +75,7 @@ bool sino_live_frames_check(SinoLiveFrames *frames, const SinoNews *news, SinoEr
 static void convert(SinoLiveFrames *frames, const SinoNews *news, const guint8 *stored,
                     SinoStackPart part, void *pixels, uint64_t *filled) {
   const SinoImage *image = &news->image;
-  bool is_masked =
-      frames->mask && frames->mask_rows == image->rows && frames->mask_columns == image->columns;
+  bool is_masked = frames->mask && sino_live_frames_mask_fits(frames, image, NULL);
   size_t line_bytes = image->columns * sino_pixel_bytes(part.type);
   if (!is_masked && !news->flags_with_maximum) {
     sino_pixels_convert(stored + part.top * image->columns * image->stored.bytes, image->stored,

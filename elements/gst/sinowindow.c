@@ -70,7 +70,7 @@ static bool find_center(SinoStage *stage, const SinoTag *window, SinoError *erro
 
 /* What was set last, or else the header's, or else what has been found. */
 static double best_center(SinoStage *stage, bool *is_known) {
-  State *state = stage->state;
+  const State *state = stage->state;
   const SinoCtPlan *plan = &stage->plan->ct;
   double asked = sino_job_live(stage->job, SINO_SET_CENTER);
   bool has_header =
@@ -78,25 +78,30 @@ static double best_center(SinoStage *stage, bool *is_known) {
   *is_known = true;
   if (plan->scanner.has_poses || (isnan(asked) && has_header))
     return plan->scanner.center;
-  if (!isnan(asked)) {
-    int first = 0, last = 0;
-    sino_ct_kept_columns(plan, &first, &last);
-    bool is_off = asked < first || asked > last;
-    if (is_off && !state->has_warned_of_asked)
-      sino_link_warnf(
-          stage->link,
-          "the centre is set to %g, but this scan's columns are %d to %d. Set it again.", asked,
-          first, last);
-    state->has_warned_of_asked = is_off;
+  if (!isnan(asked))
     return CLAMP(asked, 0, plan->scanner.columns - 1);
-  }
   *is_known = false;
   return state->found.is_found ? state->found.column
                                : sino_sampling_middle(sino_ct_pass(plan, 0)->sampling);
 }
 
+/* An order that came before this scan could not be checked against it. */
+static void warn_of_asked_center(SinoStage *stage) {
+  State *state = stage->state;
+  double asked = sino_job_live(stage->job, SINO_SET_CENTER);
+  int first = 0, last = 0;
+  sino_ct_kept_columns(&stage->plan->ct, &first, &last);
+  bool is_off = !stage->plan->ct.scanner.has_poses && (asked < first || asked > last);
+  if (is_off && !state->has_warned_of_asked)
+    sino_link_warnf(stage->link,
+                    "the centre is set to %g, but this scan's columns are %d to %d. Set it again.",
+                    asked, first, last);
+  state->has_warned_of_asked = is_off;
+}
+
 static bool give_window(SinoStage *stage, SinoTag *window, SinoError *error) {
   bool is_known = false;
+  warn_of_asked_center(stage);
   window->pass = ((State *)stage->state)->pass;
   window->center = best_center(stage, &is_known);
   if (!is_known && !find_center(stage, window, error))

@@ -17,9 +17,6 @@ typedef struct {
 typedef struct {
   SinoBands *bands;
   const SinoFitRequest *request;
-  double span_s;
-  size_t points;
-  int harmonics;
   double mean_harmonic; /* root mean square, weighted by power */
   SinoTraced traced;
   SinoComplex *values; /* the host's copy of those */
@@ -29,12 +26,13 @@ typedef struct {
 } Fitter;
 
 static bool follow(Fitter *fitter, const SinoMotion *base, SinoError *error) {
-  SinoOrbit orbit = sino_motion_orbit(base, fitter->span_s);
-  size_t points = fitter->points, bytes = (size_t)fitter->harmonics * points * sizeof(SinoComplex);
+  SinoOrbit orbit = sino_motion_orbit(base, fitter->traced.span_s);
+  SinoTraced *traced = &fitter->traced;
+  size_t points = traced->points, bytes = (size_t)traced->harmonics * points * sizeof(SinoComplex);
   SinoComplex *values = sino_bands_scratch(fitter->bands, bytes, error);
   bool ok = values != NULL;
-  fitter->traced = (SinoTraced){values, points, fitter->harmonics, *base, fitter->span_s};
-  for (int i = 0; ok && i < fitter->harmonics; i++)
+  traced->values = values, traced->base = *base;
+  for (int i = 0; ok && i < traced->harmonics; i++)
     ok = sino_bands_trace(fitter->bands, &orbit, i + 1, fitter->request->zaps,
                           values + (size_t)i * points, points, error);
   return ok &&
@@ -44,9 +42,9 @@ static bool follow(Fitter *fitter, const SinoMotion *base, SinoError *error) {
 /* Returns the power that the harmonics have above noise. */
 static double weigh_harmonics(Fitter *fitter, size_t segments) {
   double total = 0, moment = 0;
-  for (int i = 0; i < fitter->harmonics; i++) {
-    const SinoComplex *values = fitter->values + (size_t)i * fitter->points;
-    double excess = sino_segment_power(values, fitter->points, segments) - (double)segments;
+  for (int i = 0; i < fitter->traced.harmonics; i++) {
+    const SinoComplex *values = fitter->values + (size_t)i * fitter->traced.points;
+    double excess = sino_segment_power(values, fitter->traced.points, segments) - (double)segments;
     total += fmax(excess, 1e-3);
     moment += fmax(excess, 1e-3) * (i + 1) * (i + 1);
   }
@@ -62,8 +60,8 @@ static int strongest_first(const void *a, const void *b) {
 /* Scatters the beam by up to `radians` of the mean harmonic's phase, and keeps the best. */
 static bool advance(Fitter *fitter, size_t segments, double radians, SinoError *error) {
   const SinoOrbitBounds *bounds = &fitter->request->bounds;
-  SinoMatrix steps = sino_motion_steps(&fitter->beam[0].motion, bounds, fitter->span_s, segments,
-                                       radians / (2 * SINO_PI * fitter->mean_harmonic));
+  SinoMatrix steps = sino_motion_steps(&fitter->beam[0].motion, bounds, fitter->traced.span_s,
+                                       segments, radians / (2 * SINO_PI * fitter->mean_harmonic));
   SinoMotion motions[BEAM + BROOD];
   float powers[BEAM + BROOD];
   size_t count = fitter->kept + BROOD;
@@ -88,8 +86,8 @@ static bool advance(Fitter *fitter, size_t segments, double radians, SinoError *
 }
 
 static bool search(Fitter *fitter, SinoError *error) {
-  size_t segments = SINO_MIN(fitter->request->rows, fitter->points / 4);
-  fitter->beam[0].motion = sino_motion_of(&fitter->request->start, fitter->span_s);
+  size_t segments = SINO_MIN(fitter->request->rows, fitter->traced.points / 4);
+  fitter->beam[0].motion = sino_motion_of(&fitter->request->start, fitter->traced.span_s);
   fitter->kept = 1;
   if (!follow(fitter, &fitter->beam[0].motion, error))
     return false;
@@ -110,14 +108,14 @@ static bool search(Fitter *fitter, SinoError *error) {
  * of the window in which it is clearest. */
 static double stray_power(const Fitter *fitter) {
   double most = 0;
-  for (size_t segments = 4; segments <= fitter->points; segments *= 2) {
-    double total = 0, noise = 0.5 * (double)(segments - 1) * fitter->harmonics;
-    for (int h = 0; h < fitter->harmonics; h++) {
-      const SinoComplex *values = fitter->values + (size_t)h * fitter->points;
-      SinoComplex mean = sino_complex_sum(values, 0, fitter->points);
+  for (size_t segments = 4; segments <= fitter->traced.points; segments *= 2) {
+    double total = 0, noise = 0.5 * (double)(segments - 1) * fitter->traced.harmonics;
+    for (int h = 0; h < fitter->traced.harmonics; h++) {
+      const SinoComplex *values = fitter->values + (size_t)h * fitter->traced.points;
+      SinoComplex mean = sino_complex_sum(values, 0, fitter->traced.points);
       for (size_t i = 0; i < segments; i++) {
-        SinoComplex part = sino_complex_sum(values, i * fitter->points / segments,
-                                            (i + 1) * fitter->points / segments);
+        SinoComplex part = sino_complex_sum(values, i * fitter->traced.points / segments,
+                                            (i + 1) * fitter->traced.points / segments);
         total += pow(part.im * mean.re - part.re * mean.im, 2) / (sino_power_of(mean) + 1e-20) *
                  (double)segments;
       }
@@ -134,19 +132,19 @@ static void conclude(Fitter *fitter, SinoFit *fit) {
   /* Power is the log likelihood, and falls by its own size times the variance of phase. */
   double excess = weigh_harmonics(fitter, 1), stray = stray_power(fitter);
   double radians = sqrt((1 + 2 * stray) / (2 * excess));
-  SinoMatrix steps = sino_motion_steps(&best, &fitter->request->bounds, fitter->span_s, 1,
+  SinoMatrix steps = sino_motion_steps(&best, &fitter->request->bounds, fitter->traced.span_s, 1,
                                        radians / (2 * SINO_PI * fitter->mean_harmonic));
-  *fit = (SinoFit){.orbit = sino_motion_orbit(&best, fitter->span_s),
+  *fit = (SinoFit){.orbit = sino_motion_orbit(&best, fitter->traced.span_s),
                    .misfit = stray / (stray + excess)};
-  for (int h = 0; h < fitter->harmonics; h++)
-    fit->power +=
-        sino_segment_power(fitter->values + (size_t)h * fitter->points, fitter->points, 1);
+  for (int h = 0; h < fitter->traced.harmonics; h++)
+    fit->power += sino_segment_power(fitter->values + (size_t)h * fitter->traced.points,
+                                     fitter->traced.points, 1);
   for (int j = 0; j < SINO_COORDINATES; j++) {
     SinoMotion near = best;
     for (int i = 0; i < SINO_COORDINATES; i++)
       near.at[i] += nudge * steps.at[i][j];
     near.at[SINO_RATE_SQUARED] = fabs(near.at[SINO_RATE_SQUARED]);
-    SinoOrbit moved = sino_motion_orbit(&near, fitter->span_s), *sum = &fit->error;
+    SinoOrbit moved = sino_motion_orbit(&near, fitter->traced.span_s), *sum = &fit->error;
     sum->f0_hz = hypot(sum->f0_hz, (moved.f0_hz - fit->orbit.f0_hz) / nudge);
     sum->pb_s = hypot(sum->pb_s, (moved.pb_s - fit->orbit.pb_s) / nudge);
     sum->a1_lts = hypot(sum->a1_lts, (moved.a1_lts - fit->orbit.a1_lts) / nudge);
@@ -163,9 +161,7 @@ bool sino_fit(SinoBands *bands, const SinoFitRequest *request, SinoFit *fit, Sin
   int harmonics = SINO_MIN(request->harmonics, SINO_FIT_MAX_HARMONICS);
   Fitter fitter = {.bands = bands,
                    .request = request,
-                   .span_s = span_s,
-                   .points = points,
-                   .harmonics = harmonics,
+                   .traced = {.points = points, .harmonics = harmonics, .span_s = span_s},
                    .values = sino_calloc(points * (size_t)harmonics, sizeof(SinoComplex), error)};
   bool ok = fitter.values && search(&fitter, error);
   if (ok)

@@ -11,6 +11,7 @@ import zmq
 from native_frames import receiving
 from running import PATIENCE_S, free_endpoint, sinoflow, summary
 from services import serving, until
+from test_control import control
 from test_ct import check_discs
 from test_ct_streams import DARKS, FLATS, GAIN, SCAN, send_references, views, volumes
 
@@ -27,11 +28,7 @@ def each_counted(name):
 
 def status():
     until(Path("out/control.sock").is_socket)
-    return json.loads(order("status").stdout)
-
-
-def order(line, status=0):
-    return sinoflow(f"control --out out {line}", status=status)
+    return json.loads(control("status").stdout)
 
 
 @pytest.mark.parametrize("place", [0, 1])
@@ -97,7 +94,7 @@ def test_a_closing_flat_is_not_averaged_with_the_next_scans(mark):
         else:
             sender.socket.send(b"malformed, and counted once the flat has been taken")
             until(lambda: status()["totals"].get("messages_malformed"))
-            order("start")
+            control("start")
         sender.send("flat", 0, np.round(100 + BRIGHTER).astype("u2"))
         sender.send_all("view", views(1, BRIGHTER))
         sender.end()
@@ -130,11 +127,11 @@ def test_views_before_a_change_of_shape_are_not_lost():
 def test_a_centre_outside_the_kept_columns_is_refused_or_named():
     with receiving(f"{SCAN} --flat 40000 --crop :,10:90 --observations 1") as (sender, _):
         status()
-        assert "0 or more" in order("set center=-5", status=2).stderr
-        order("set center=95")
+        assert "0 or more" in control("set center=-5", status=2).stderr
+        control("set center=95")
         sender.send_all("view", views())
         until(lambda: status()["state"] == "observing")
-        assert "from 10 to 89" in order("set center=2", status=2).stderr
+        assert "from 10 to 89" in control("set center=2", status=2).stderr
         sender.end()
     assert warnings_with("centre is set to 95") == 1
 
@@ -144,7 +141,7 @@ def test_stop_ends_the_scan_of_a_camera_that_has_fallen_silent():
     with serving(f"ct 'gst:{camera}' --angle-step 9 --window 20 --flat 255 --out out") as job:
         job.feed(20 * 64 * 16 * b"\x80")
         job.until(lambda: job.status()["counts"].get("views_in") == 20)
-        order("stop")
+        control("stop")
         job.until(Path("out/summary.json").exists)
         assert job.status()["state"] == "waiting"
         assert tifffile.imread("out/volume.tif").shape == (16, 64, 64)

@@ -84,6 +84,22 @@ double sino_reference_track_sum(const uint16_t *power, size_t rows, size_t bins,
   return sum;
 }
 
+int sino_reference_votes(const bool *bright, int xs, int ys, int a, int p, int q, double c,
+                         double c_before) {
+  double doubt = 1e-6 * (fabs((double)p) + fabs((double)q));
+  int votes = 0;
+  for (int x = 0; x < xs; x++) {
+    double now = a + p * cos(c * x) - q * sin(c * x);
+    double before = a + p * cos(c_before * x) - q * sin(c_before * x);
+    if (fmax(fabs(now - round(now)), fabs(before - round(before))) > 0.5 - doubt)
+      return -1;
+    now = round(now), before = round(before);
+    for (int y = 0; y < ys; y++)
+      votes += bright[(ptrdiff_t)x * ys + y] && (y == now || (y - now) * (y - before) < 0);
+  }
+  return votes;
+}
+
 double sino_reference_attenuation(double counts, double flat, double dark) {
   return -log((counts - dark) / (flat - dark));
 }

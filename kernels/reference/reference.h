@@ -37,6 +37,12 @@ double sino_reference_dedisperse(const float *channels, size_t spectra, const do
 double sino_reference_track_sum(const uint16_t *power, size_t rows, size_t bins, int harmonics,
                                 size_t bin, const int32_t *offsets);
 
+/* The votes for the track y = a + p cos(c x) - q sin(c x) in an image of [x][y]: the bright pixels
+ * on it, and between it and the track of `c_before`. It is -1 if either track comes so near the
+ * border of two pixels that float32 could take the other. */
+int sino_reference_votes(const bool *bright, int xs, int ys, int a, int p, int q, double c,
+                         double c_before);
+
 double sino_reference_attenuation(double counts, double flat, double dark);
 
 /* The ramp-filtered row at `column`, where the row continues with its edge values for ever. */

@@ -165,6 +165,25 @@ static double trilinear(const SinoReferenceVolume *volume, const double at[3]) {
   return sum;
 }
 
+static double determinant(const double a[3], const double b[3], const double c[3]) {
+  double sum = 0;
+  for (int i = 0; i < 3; i++)
+    sum += a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3]);
+  return sum;
+}
+
+/* Solves source + t ray = first pixel + column across + row down, by Cramer's rule. */
+double sino_reference_shadow(const double pose[4][3], const double point[3], double *row,
+                             double *column) {
+  double ray[3], gap[3];
+  for (int i = 0; i < 3; i++)
+    ray[i] = point[i] - pose[0][i], gap[i] = pose[1][i] - pose[0][i];
+  double whole = determinant(ray, pose[2], pose[3]);
+  *column = -determinant(ray, gap, pose[3]) / whole;
+  *row = -determinant(ray, pose[2], gap) / whole;
+  return determinant(gap, pose[2], pose[3]) / whole;
+}
+
 double sino_reference_joseph(const SinoReferenceVolume *volume, const double point[3],
                              const double direction[3], double *length) {
   int axis = 0;

@@ -35,6 +35,11 @@ bool sino_reference_feldkamp(const SinoReferenceScan *scan, double fade_rad,
  * turn must be a whole number of views. */
 bool sino_reference_helix(const SinoReferenceScan *scan, SinoReferenceVolume *volume);
 
+/* Where a flat detector sees a point. `pose` is the source, the first pixel, and the steps to the
+ * next column and row. Returns how many times further from the source that place is. */
+double sino_reference_shadow(const double pose[4][3], const double point[3], double *row,
+                             double *column);
+
 /* Joseph's sum along a line, whose point and direction are in voxels as (column, row, slice). The
  * volume continues with its outer slices. `length` gets that of the planes which were sampled. */
 double sino_reference_joseph(const SinoReferenceVolume *volume, const double point[3],

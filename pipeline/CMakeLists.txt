@@ -1,4 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c bench/*.c)
 add_executable(sinoflow ${sources})
-target_link_libraries(sinoflow PRIVATE sinoflow-elements ${CMAKE_DL_LIBS})
+target_include_directories(sinoflow PRIVATE .)
+target_link_libraries(sinoflow PRIVATE sinoflow-elements sinoflow-baselines ${CMAKE_DL_LIBS})
 add_dependencies(sinoflow gstsinoflow)

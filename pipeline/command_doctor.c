@@ -1,8 +1,8 @@
 #include "arguments.h"
+#include "bench/bench.h"
 #include "commands.h"
 #include "graph.h"
 #include "net/wire.h"
-#include "workloads.h"
 
 #include <cairo.h>
 #include <hdf5.h>
@@ -61,12 +61,8 @@ static bool check_sockets(void) {
 static bool check_kernels(SinoDevice *device) {
   const SinoDeviceInfo *info = sino_device_info(device);
   SinoError error;
-  SinoTiming timing;
-  SinoQueue *queue = sino_queue_create(device, &error);
-  bool ok = queue != NULL;
-  for (size_t i = 0; ok && i < SINO_WORKLOAD_COUNT; i++)
-    ok = SINO_WORKLOADS[i].run(queue, SINO_WORKLOAD_TINY, &timing, &error);
-  sino_queue_destroy(queue);
+  SinoBenchSettings settings = {SINO_BENCH_TINY, "hough,backproject-parallel"};
+  bool ok = sino_bench_run(device, &settings, &error);
   g_autofree char *memory = g_format_size_full(info->memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
   return report(ok, sino_backend_name(info->backend), "%s, %s: %s", info->name, memory,
                 ok ? "the kernels match their references" : error.message);

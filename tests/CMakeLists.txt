@@ -9,6 +9,11 @@ add_executable(publisher support/publisher.c)
 set_target_properties(publisher PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(publisher PRIVATE sinoflow-elements)
 
+add_library(idle-kernels MODULE support/idle_kernels.c)
+set_target_properties(idle-kernels PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_include_directories(idle-kernels PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
+target_compile_options(idle-kernels PRIVATE -Wno-unused-parameter)
+
 # Each test_NAME.c is a program, and runs on both backends unless it has no kernel to run.
 set(host_only barycentre catalogue detector filesink holes json ladder options picture_ct reorder
               text tracker unpack volume)

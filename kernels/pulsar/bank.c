@@ -172,6 +172,15 @@ bool sino_bank_make(SinoBank *bank, const SinoDpsShape *shape, const SinoOrbitBo
   return ok;
 }
 
+double sino_bank_voxels(const SinoBank *bank, size_t first_bin, size_t end_bin) {
+  double voxels = 0;
+  for (size_t i = 0; i < bank->count; i++) {
+    size_t first = SINO_MAX(first_bin, bank->templates[i].first_bin);
+    voxels += first < end_bin ? (double)(end_bin - first) : 0;
+  }
+  return voxels;
+}
+
 void sino_bank_clear(SinoBank *bank) {
   free(bank->templates);
   *bank = (SinoBank){0};

@@ -31,6 +31,9 @@ bool sino_bank_make(SinoBank *bank, const SinoDpsShape *shape, const SinoOrbitBo
                     double max_slope, size_t end_bin, size_t max_count, SinoError *error);
 void sino_bank_clear(SinoBank *bank);
 
+/* The pairs of a template and a bin that a search of these bins tries. */
+double sino_bank_voxels(const SinoBank *bank, size_t first_bin, size_t end_bin);
+
 /* The greatest root-mean-square slope within `bounds`, in bins a row, for each bin of `a`. */
 double sino_bank_slope_per_bin(const SinoDpsShape *shape, const SinoOrbitBounds *bounds);
 

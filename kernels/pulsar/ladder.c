@@ -15,7 +15,6 @@
 enum {
   MIN_TURNS = 4, /* of the fundamental in a row: below that, harmonics share bins */
   LARGEST_BANK = 3000000,
-
 };
 
 static size_t rows_of_rung(size_t rung) { /* 1, 2, 3, 4, 6, 8, 12, 16, ... */
@@ -99,21 +98,12 @@ static double climb_weight(const SinoRung *rung, const SinoPass *pass) {
   return (double)rows * (pass->harmonics > 2 ? 0.25 : 1);
 }
 
-static double count_voxels(const SinoBank *bank, const SinoPass *pass) {
-  double voxels = 0;
-  for (size_t i = 0; i < bank->count; i++) {
-    size_t first = SINO_MAX(pass->first_bin, bank->templates[i].first_bin);
-    voxels += first < pass->end_bin ? (double)(pass->end_bin - first) : 0;
-  }
-  return voxels;
-}
-
 static void set_thresholds(SinoLadder *ladder) {
   const SinoSearchBounds *bounds = &ladder->bounds;
   double passes = 0, weights = 0, voxels = 0, dms = (double)bounds->dm_count;
   for (SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++)
     for (SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
-      pass->voxels = count_voxels(&rung->bank, pass);
+      pass->voxels = sino_bank_voxels(&rung->bank, pass->first_bin, pass->end_bin);
       passes++;
       weights += climb_weight(rung, pass);
       voxels += climb_weight(rung, pass) > 0 ? pass->voxels * dms : 0;

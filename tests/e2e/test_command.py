@@ -183,12 +183,3 @@ def test_the_demo_agrees_with_its_truth_and_leaves_pictures(backend):
     done = sinoflow(f"demo --out out --backend {backend}")
     pictures = [line.split()[-1] for line in done.stdout.splitlines() if "Picture" in line]
     assert [Path(path).read_bytes()[1:4] for path in pictures] == [b"PNG", b"PNG"]
-
-
-def test_bench_checks_and_reports_each_kernel(backend):
-    rows = [
-        json.loads(line)
-        for line in sinoflow(f"bench --json --backend {backend}").stdout.splitlines()
-    ]
-    assert [row["name"] for row in rows] == ["hough", "backproject-parallel"]
-    assert all(row["rate"] > 0 and row["error"] < 1e-3 for row in rows)

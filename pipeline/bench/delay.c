@@ -1,4 +1,4 @@
-#include "delay.h"
+#include "bench/delay.h"
 #include "formats/file.h"
 #include "net/outlet.h"
 

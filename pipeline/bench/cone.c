@@ -1,0 +1,56 @@
+#include "bench/cone.h"
+
+SinoBenchScan sino_bench_cone_scan(SinoBenchSize size) {
+  const int side = (int[]){32, 128, 512}[size], pixels = side * 3 / 2;
+  SinoScanner scanner = {SINO_BEAM_CONE,
+                         .rows = pixels,
+                         .columns = pixels,
+                         .pixel = 1,
+                         .source_axis = 1500.0 / 512 * side,
+                         .source_detector = 1700.0 / 512 * side,
+                         .center = 0.5 * (pixels - 1),
+                         .center_row = 0.5 * (pixels - 1)};
+  size_t views = (size_t)side;
+  return (SinoBenchScan){scanner,
+                         {side, side, 1, -0.5 * (side - 1)},
+                         views,
+                         (size_t)pixels * (size_t)pixels,
+                         views * views * views};
+}
+
+SinoPose sino_bench_pose(const SinoBenchScan *scan, size_t view) {
+  SinoShot shot = {2 * SINO_PI * (double)view / (double)scan->views};
+  return sino_pose(&scan->scanner, sino_sampling_whole(&scan->scanner), &shot);
+}
+
+SinoVector sino_bench_place(const SinoGrid *grid, size_t voxel) {
+  div_t line = div((int)voxel, grid->size), slice = div(line.quot, grid->size);
+  return sino_voxel_place(grid, slice.quot, slice.rem, line.rem);
+}
+
+bool sino_bench_measure_scan(SinoBench *bench, const SinoRow *row, const SinoBenchScan *scan) {
+  return sino_bench_measure(bench, row, "%d x %d x %d and %zu views of %d x %d", scan->grid.size,
+                            scan->grid.size, scan->grid.slices, scan->views, scan->scanner.columns,
+                            scan->scanner.rows);
+}
+
+/* Each differs from another in one choice alone. */
+static const SinoStackWay COMPARED[] = {
+    {SINO_STACK_PLAIN, SINO_TEXEL_FLOAT},       {SINO_STACK_PLAIN, SINO_TEXEL_HALF},
+    {SINO_STACK_PLAIN, SINO_TEXEL_SHORT},       {SINO_STACK_LAYERS, SINO_TEXEL_FLOAT},
+    {SINO_STACK_LAYERS, SINO_TEXEL_HALF},       {SINO_STACK_LAYERS, SINO_TEXEL_FLOAT, true},
+    {SINO_STACK_LAYERS, SINO_TEXEL_HALF, true}, {SINO_STACK_LAYERS, SINO_TEXEL_SHORT, true},
+    {SINO_STACK_ATLAS, SINO_TEXEL_HALF, true},  {SINO_STACK_3D, SINO_TEXEL_HALF, true}};
+
+bool sino_bench_next_way(SinoBench *bench, const char *folder, size_t *index, SinoBenchWay *way) {
+  static const char *const storages[] = {"plain", "atlas", "layers", "3d"};
+  static const char *const texels[] = {"float", "half", "short"};
+  while (*index < G_N_ELEMENTS(COMPARED)) {
+    SinoStackWay next = way->way = COMPARED[(*index)++];
+    g_snprintf(way->name, sizeof way->name, "%s%s-%s%s", folder, storages[next.storage],
+               texels[next.texel], next.in_quads ? "-quads" : "");
+    if (sino_stack_offered(bench->queue, next) && sino_bench_wants(bench, way->name))
+      return true;
+  }
+  return false;
+}

@@ -1,0 +1,71 @@
+/* Dedispersion of a steady stream, in which one block of noise comes again and again. */
+#include "pulsar/dedisperse.h"
+#include "bench/rows.h"
+#include "reference/reference.h"
+
+enum { SPECTRA = 16384 }; /* the block that a search of 1,024 channels takes */
+
+#define HIGHEST_DM 300.0
+
+typedef struct {
+  SinoDedisperse *plan;
+  SinoBand band;
+  size_t dm_count;
+  const double *dms, *channel_mhz;
+  const float *channels, *on_device;
+  float *series;
+} Task;
+
+static bool run(SinoBench *bench, void *data) {
+  Task *task = data;
+  return sino_dedisperse_run(task->plan, task->on_device, SPECTRA, task->series, bench->error);
+}
+
+/* The output lags by the longest sweep. What comes before that spans two blocks. */
+static double exact(const void *data, size_t index) {
+  const Task *task = data;
+  size_t sample = index % SPECTRA, lag = sino_dispersion_sweep(&task->band, HIGHEST_DM);
+  return sample < lag ? NAN
+                      : sino_reference_dedisperse(task->channels, SPECTRA, task->channel_mhz,
+                                                  (size_t)task->band.nchans, task->band.tsamp_s,
+                                                  task->dms[index / SPECTRA], sample - lag);
+}
+
+static bool check(SinoBench *bench, void *data, double *miss) {
+  const Task *task = data;
+  return sino_bench_sample(bench, task->series, task->dm_count * SPECTRA, exact, task, miss);
+}
+
+bool sino_bench_dedisperse(SinoBench *bench) {
+  if (!sino_bench_wants(bench, "dedisperse"))
+    return true;
+  const size_t nchans = bench->size == SINO_BENCH_TINY ? 32 : 1024, values = nchans * SPECTRA;
+  const size_t dm_count = (size_t[]){10, 100, 1000}[bench->size];
+  const double width_mhz = 400 / (double)nchans;
+  SinoBand band = {(int)nchans, 1600 - width_mhz / 2, -width_mhz, 64e-6};
+  g_autofree double *dms = g_new(double, dm_count), *channel_mhz = g_new(double, nchans);
+  g_autofree float *channels = g_new(float, values);
+  for (size_t i = 0; i < dm_count; i++)
+    dms[i] = HIGHEST_DM * (double)i / (double)(dm_count - 1);
+  for (size_t i = 0; i < nchans; i++)
+    channel_mhz[i] = band.fch1_mhz + (double)i * band.foff_mhz;
+  for (size_t i = 0; i < values; i++)
+    channels[i] = sino_bench_noise(5, i);
+
+  size_t bytes = dm_count * SPECTRA * sizeof(float);
+  Task task = {sino_dedisperse_create(bench->queue, &band, dms, dm_count, SPECTRA, 1, bench->error),
+               band,
+               dm_count,
+               dms,
+               channel_mhz,
+               channels,
+               sino_bench_upload(bench, channels, values * sizeof *channels),
+               sino_bench_alloc(bench, bytes)};
+  SinoRow row = {"dedisperse", "sums", (double)values * (double)dm_count, &task, run, check, 1e-5,
+                 task.series,  bytes};
+  bool ok = task.plan && task.on_device && task.series && run(bench, &task) &&
+            sino_bench_measure(bench, &row, "%zu channels x %d spectra of 64 us, %zu DMs to %.0f",
+                               nchans, SPECTRA, dm_count, HIGHEST_DM);
+  sino_dedisperse_destroy(task.plan);
+  return ok;
+}

@@ -1,3 +1,4 @@
+#include "ct/between_cpu.h"
 #include "ct/cone_backend.h"
 
 #include <limits.h>
@@ -50,8 +51,9 @@ void sino_cone_destroy(SinoCone *cone) {
 }
 
 size_t sino_cone_bytes(const SinoConeShape *shape, SinoBackend backend) {
-  size_t texel_bytes = backend == SINO_BACKEND_CUDA ? sizeof(SinoHalf) : sizeof(float);
-  return shape->layers * (size_t)(shape->rows + 1) * (size_t)(shape->columns + 1) * texel_bytes;
+  size_t texels = shape->layers * (size_t)(shape->rows + 1) * (size_t)(shape->columns + 1);
+  return backend == SINO_BACKEND_CUDA ? texels * sizeof(SinoHalf)
+                                      : (texels + SINO_BETWEEN_SLACK) * sizeof(float);
 }
 
 bool sino_cone_load(SinoCone *cone, size_t first_layer, const SinoFiltered *views,

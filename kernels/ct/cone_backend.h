@@ -44,11 +44,13 @@ SINO_INLINE float sino_sight_row(const float *row, float x, float y, float slice
   return row[0] * x + row[1] * y + row[3] + row[2] * slice;
 }
 
-/* Without the view's own weight. A voxel that is nearly at the source, or behind it, is not seen.
- */
+/* A voxel that is nearly at the source, or behind it, is not seen. */
+#define SINO_NEAREST_DEPTH 0.05f
+
+/* Without the view's own weight. */
 SINO_INLINE SinoSpot sino_spot(const SinoConeTask *task, const SinoSight *sight, bool relaxes,
                                float x, float y, float slice) {
-  const float nearest = 0.05f;
+  const float nearest = SINO_NEAREST_DEPTH;
   float depth = sino_sight_row(sight->depth, x, y, slice);
   float scale = sino_reciprocal(SINO_MAX(depth, nearest));
   float row = sino_sight_row(sight->row, x, y, slice) * scale;

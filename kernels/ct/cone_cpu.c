@@ -1,6 +1,8 @@
-/* A thread takes a small brick of voxels through all the layers, so that the pixels which it reads
- * stay in the cache. Loops run along the brick's plane, and gathering four pixels bounds them. */
-#include "ct/cone_backend.h"
+/* Backprojection from any pose. A thread takes a small brick of voxels through all the layers, so
+ * that the pixels which it reads stay in the cache. Loops run along the brick's plane, and
+ * gathering four pixels bounds them. */
+#include "ct/cone_cpu.h"
+#include "ct/between_cpu.h"
 
 enum { POINTS = 256, SLICES = 16 };
 
@@ -10,11 +12,6 @@ typedef struct {
   float x[POINTS], y[POINTS];
   float sums[SLICES][POINTS], seen[SLICES][POINTS];
 } Brick;
-
-/* A layer has a spare row and column, which only ever get a weight of 0. */
-static float *layer_at(void *store, const SinoConeShape *shape, size_t layer) {
-  return (float *)store + layer * (size_t)(shape->rows + 1) * (size_t)(shape->columns + 1);
-}
 
 static void *create(SinoQueue *queue, const SinoConeShape *shape, SinoError *error) {
   size_t bytes = sino_cone_bytes(shape, SINO_BACKEND_CPU);
@@ -29,29 +26,28 @@ static void destroy(SinoQueue *queue, void *store) {
 static void load(SinoQueue *queue, void *store, const SinoConeShape *shape, size_t first_layer,
                  const SinoFiltered *views) {
   (void)queue;
-  size_t columns = (size_t)shape->columns;
 #pragma omp parallel for
-  for (size_t line = 0; line < views->views * views->rows; line++)
-    memcpy(layer_at(store, shape, first_layer + line / views->rows) +
-               line % views->rows * (columns + 1),
-           views->values + line * views->pitch, columns * sizeof(float));
+  for (size_t view = 0; view < views->views; view++)
+    sino_transpose(views->values + view * views->rows * views->pitch, views->pitch, views->rows,
+                   (size_t)shape->columns, sino_cone_layer(store, shape, first_layer + view),
+                   (size_t)shape->rows + 1);
 }
 
 static inline float value_at(const float *layer, int pitch, SinoSpot spot) {
-  int top = (int)spot.row, left = (int)spot.column, at = top * pitch + left;
+  int top = (int)spot.row, left = (int)spot.column, at = left * pitch + top;
   float across = spot.column - (float)left;
-  float above = layer[at] + across * (layer[at + 1] - layer[at]);
-  float below = layer[at + pitch] + across * (layer[at + pitch + 1] - layer[at + pitch]);
+  float above = layer[at] + across * (layer[at + pitch] - layer[at]);
+  float below = layer[at + 1] + across * (layer[at + pitch + 1] - layer[at + 1]);
   return above + (spot.row - (float)top) * (below - above);
 }
 
 SINO_VECTORISED static void add_views(SinoConeTask task, const SinoWedgeRun *unused,
                                       Brick *restrict brick) {
   (void)unused;
-  int pitch = task.shape.columns + 1;
+  int pitch = task.shape.rows + 1;
   for (int view = 0; view < task.count; view++) {
     const SinoSight sight = task.sights[view];
-    const float *restrict layer = layer_at(task.store, &task.shape, (size_t)view);
+    const float *restrict layer = sino_cone_layer(task.store, &task.shape, (size_t)view);
     for (int z = 0; z < brick->slices; z++) {
       int slice = brick->first_slice + z;
       if (slice < sight.first_slice || slice >= sight.end_slice)
@@ -70,7 +66,7 @@ SINO_VECTORISED static void add_views(SinoConeTask task, const SinoWedgeRun *unu
 SINO_VECTORISED static void add_wedges(SinoConeTask task, const SinoWedgeRun *wedges,
                                        Brick *restrict brick) {
   const SinoWedgeRun run = *wedges;
-  int pitch = task.shape.columns + 1;
+  int pitch = task.shape.rows + 1;
   float offsets[POINTS], fans_rad[POINTS], even_rows[POINTS], odd_rows[POINTS];
   for (int direction = run.wedges.direction;
        direction < run.wedges.direction + run.wedges.directions; direction++) {
@@ -87,8 +83,8 @@ SINO_VECTORISED static void add_wedges(SinoConeTask task, const SinoWedgeRun *we
       int first = 0, last = 0;
       sino_loaded_half_turns(&run, direction, height, &first, &last);
       for (int half_turn = first; half_turn <= last; half_turn++) {
-        const float *restrict layer =
-            layer_at(task.store, &task.shape, (size_t)sino_wedge_layer(&run, direction, half_turn));
+        const float *restrict layer = sino_cone_layer(
+            task.store, &task.shape, (size_t)sino_wedge_layer(&run, direction, half_turn));
         float claim = sino_wedge_claim(&run.helix, direction, half_turn);
 #pragma omp simd
         for (int i = 0; i < brick->count; i++) {
@@ -131,7 +127,8 @@ static void each_brick(const SinoConeTask *task, const SinoWedgeRun *wedges,
 
 static void run(SinoQueue *queue, const SinoConeTask *task) {
   (void)queue;
-  each_brick(task, NULL, add_views);
+  if (!sino_cone_run_upright(task))
+    each_brick(task, NULL, add_views);
 }
 
 static void run_wedges(SinoQueue *queue, const SinoConeTask *task, const SinoWedgeRun *wedges) {

@@ -1,4 +1,4 @@
-#include "ct/project_backend.h"
+#include "ct/project_cpu.h"
 
 #include <stdlib.h>
 
@@ -50,8 +50,6 @@ SinoProjector *sino_projector_create(SinoQueue *queue, int size, int slices, Sin
     return NULL;
   *projector =
       (SinoProjector){queue, SINO_PICK(queue, sino_project), {.size = size, .slices = slices}};
-  if (!projector->ops->create)
-    return projector;
   projector->volume.store = projector->ops->create(queue, &projector->volume, error);
   if (projector->volume.store)
     return projector;
@@ -60,7 +58,7 @@ SinoProjector *sino_projector_create(SinoQueue *queue, int size, int slices, Sin
 }
 
 void sino_projector_destroy(SinoProjector *projector) {
-  if (projector && projector->volume.store)
+  if (projector)
     projector->ops->destroy(projector->queue, projector->volume.store);
   free(projector);
 }
@@ -68,13 +66,12 @@ void sino_projector_destroy(SinoProjector *projector) {
 size_t sino_projector_bytes(int size, int slices, SinoBackend backend) {
   return backend == SINO_BACKEND_CUDA
              ? (size_t)size * (size_t)size * (size_t)slices * sizeof(SinoHalf)
-             : 0;
+             : sino_project_upright_bytes(size, slices);
 }
 
 bool sino_projector_load(SinoProjector *projector, const float *volume, SinoError *error) {
   projector->volume.volume = volume;
-  if (projector->ops->load)
-    projector->ops->load(projector->queue, &projector->volume);
+  projector->ops->load(projector->queue, &projector->volume);
   return sino_queue_check(projector->queue, error);
 }
 

@@ -15,7 +15,6 @@ typedef struct {
 } SinoProjected;
 
 typedef struct {
-  /* These three are NULL where the volume is read as it is. */
   void *(*create)(SinoQueue *queue, const SinoProjected *volume, SinoError *error);
   void (*destroy)(SinoQueue *queue, void *store);
   void (*load)(SinoQueue *queue, const SinoProjected *volume);

@@ -1,5 +1,6 @@
-/* A thread takes a row of rays, and each ray's samples are one vectorised loop of gathers. */
-#include "ct/project_backend.h"
+/* Projection along any rays. A thread takes a row of them, and each ray's samples are one loop of
+ * gathers. */
+#include "ct/project_cpu.h"
 
 /* One of the two axes along which a sample is interpolated. */
 typedef struct {
@@ -57,16 +58,30 @@ SINO_VECTORISED static void project_row(const SinoProjected *volume, const SinoP
 
 static void run(SinoQueue *queue, const SinoProjected *volume, const SinoProjectRun *task) {
   (void)queue;
+  if (sino_project_upright(volume, task))
+    return;
 #pragma omp parallel for collapse(2) schedule(dynamic)
   for (int row = 0; row < task->rows; row++)
     for (int view = 0; view < task->views; view++) {
       float squares[2] = {0, 0};
       project_row(volume, task, view, row, squares);
-      for (int i = 0; i < 2 && task->squares; i++) {
-#pragma omp atomic
-        task->squares[view][i] += squares[i];
-      }
+      sino_project_add_squares(task, view, squares);
     }
 }
 
-const SinoProjectOps sino_project_cpu = {.run = run};
+static void *create(SinoQueue *queue, const SinoProjected *volume, SinoError *error) {
+  size_t bytes = SINO_MAX(sino_project_upright_bytes(volume->size, volume->slices), 1);
+  void *store = sino_device_alloc(queue->device, bytes, error);
+  return store ? memset(store, 0, bytes) : NULL;
+}
+
+static void destroy(SinoQueue *queue, void *store) {
+  sino_device_free(queue->device, store);
+}
+
+static void load(SinoQueue *queue, const SinoProjected *volume) {
+  (void)queue;
+  sino_project_upright_load(volume);
+}
+
+const SinoProjectOps sino_project_cpu = {create, destroy, load, run};

@@ -1,6 +1,5 @@
 """Options, key files, the results folder and the small commands."""
 
-import json
 import os
 import subprocess
 from pathlib import Path

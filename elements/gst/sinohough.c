@@ -3,39 +3,32 @@
  * and a narrow band of one spectrum if the job publishes previews. */
 #include "gst/elements.h"
 #include "job/excerpt.h"
+#include "pulsar/passes.h"
 #include "pulsar/sift.h"
 
-enum {
-  PEAKS_PER_PASS = 8192,
-  SEPARATION_BINS = 8,
-  MAX_CANDIDATES = 100000, /* a window's most significant are kept */
-};
+enum { MAX_CANDIDATES = 100000 }; /* a window's most significant are kept */
 
 typedef struct {
   SinoLadder *ladder;
-  SinoHough *plans[SINO_MAX_RUNGS];
+  SinoPasses *passes;
   GArray *candidates;
   GBytes *excerpt;
   double excerpt_log_expected; /* of the candidate that it shows */
-  SinoPeak peaks[PEAKS_PER_PASS];
 } State;
 
 static void forget_ladder(State *state) {
-  for (size_t rung = 0; rung < SINO_MAX_RUNGS; rung++)
-    g_clear_pointer(&state->plans[rung], sino_hough_destroy);
+  g_clear_pointer(&state->passes, sino_passes_destroy);
   g_clear_pointer(&state->ladder, sino_ladder_unref);
 }
 
-static SinoHough *plan_for(SinoStage *stage, const SinoTag *tag, SinoError *error) {
+static bool follow_ladder(SinoStage *stage, SinoLadder *ladder, SinoError *error) {
   State *state = stage->state;
-  const SinoRung *rung = &tag->ladder->rungs[tag->rung];
-  if (state->ladder != tag->ladder) {
+  if (state->ladder != ladder) {
     forget_ladder(state);
-    state->ladder = sino_ladder_ref(tag->ladder);
+    state->ladder = sino_ladder_ref(ladder);
+    state->passes = sino_passes_create(stage->queue, ladder, error);
   }
-  if (!state->plans[tag->rung])
-    state->plans[tag->rung] = sino_hough_create(stage->queue, &rung->bank, rung->shape.rows, error);
-  return state->plans[tag->rung];
+  return state->passes != NULL;
 }
 
 /* Shows the window's best candidate so far, or else the middle of the spin range. The candidates
@@ -61,22 +54,14 @@ static bool keep_excerpt(SinoStage *stage, const SinoDps *dps, const SinoTag *ta
 static bool search(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   const SinoRung *rung = &tag->ladder->rungs[tag->rung];
-  SinoHough *plan = plan_for(stage, tag, error);
   SinoDps dps = {sino_stage_read(stage, buffer, error), rung->shape.rows, rung->shape.bins};
-  if (!plan || !dps.power)
+  const SinoCandidate *found = NULL;
+  size_t count = 0;
+  if (!dps.power || !follow_ladder(stage, tag->ladder, error) ||
+      !sino_passes_run(state->passes, tag->rung, tag->dm_index, dps.power, &found, &count, error))
     return false;
   guint first = state->candidates->len;
-  for (const SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
-    SinoHoughQuery query = {pass->harmonics, pass->first_bin, pass->end_bin, pass->faint_threshold,
-                            SEPARATION_BINS};
-    size_t found = 0;
-    if (!sino_hough_search(plan, &dps, &query, state->peaks, PEAKS_PER_PASS, &found, error))
-      return false;
-    for (size_t i = 0; i < found; i++) {
-      SinoCandidate candidate = sino_candidate_of(rung, pass, &state->peaks[i], tag->dm_index);
-      g_array_append_val(state->candidates, candidate);
-    }
-  }
+  g_array_append_vals(state->candidates, found, (guint)count);
   if (sino_job_settings(stage->job)->at[SINO_SET_PUBLISH].given &&
       !keep_excerpt(stage, &dps, tag, first, error))
     return false;
@@ -118,8 +103,8 @@ static void end(SinoStage *stage) {
 
 const SinoStageType sino_hough_type = {
     .info = {"sinohough", "Sinusoidal Hough transform", "Filter/Analyzer",
-             "Sums harmonics, then sums power along every orbit within bounds", SINO_CAPS_DPS,
-             SINO_CAPS_CANDIDATES, SINO_OF_HOUGH, sizeof(State)},
+             "Sums harmonics, then sums power or counts votes along every orbit within bounds",
+             SINO_CAPS_DPS, SINO_CAPS_CANDIDATES, SINO_OF_HOUGH, sizeof(State)},
     .begin = begin,
     .process = process,
     .end = end};

@@ -36,7 +36,8 @@ static SinoSearchBounds bounds_of(const SinoOptions *settings, double window_s) 
                                       sino_option_or(settings, SINO_SET_COMPANION_MAX, companion)},
                             .harmonics = (int)at[SINO_SET_HARMONICS].value,
                             .false_alarms = at[SINO_SET_FALSE_ALARMS].value,
-                            .candidates = (size_t)at[SINO_SET_CANDIDATES].value};
+                            .candidates = (size_t)at[SINO_SET_CANDIDATES].value,
+                            .statistic = (SinoStatistic)at[SINO_SET_STATISTIC].value};
 }
 
 static bool check_bounds(const SinoSearchBounds *bounds, const SinoStream *stream,
@@ -142,7 +143,8 @@ static size_t memory_bytes(const SinoPlan *plan, const SinoRadioStream *radio) {
     transform = SINO_MAX(transform, sino_spectrum_workspace_bytes(&rung->shape));
     banks += sino_hough_plan_bytes(rung->bank.count, rung->shape.rows);
   }
-  return front + series + transform + plan->pulsar.dps_bytes + banks +
+  size_t votes = ladder->bounds.statistic == SINO_STATISTIC_VOTES ? plan->pulsar.dps_bytes : 0;
+  return front + series + transform + plan->pulsar.dps_bytes + votes + banks +
          sino_hough_workspace_bytes() + sino_bands_bytes(ladder->samples);
 }
 
@@ -283,6 +285,8 @@ void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object) {
   sino_json_count(object, "harmonics_at_highest_acceleration", (uint64_t)ladder->fewest_harmonics);
   sino_json_number(object, "false_alarms", bounds->false_alarms);
   sino_json_count(object, "candidates", ladder->candidates);
+  json_object_set_string_member(object, "statistic",
+                                bounds->statistic == SINO_STATISTIC_VOTES ? "votes" : "power");
 
   JsonArray *rungs = sino_json_array(object, "rungs");
   for (const SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++) {

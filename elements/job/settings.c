@@ -109,6 +109,9 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
     [SINO_SET_CANDIDATES] =
         {"candidates", SINO_OF_HOUGH, SINO_OPTION_INTEGER, "N", "10000", 0, 50000,
          "About how many faint tracks in a window get a coherent search, at most"},
+    [SINO_SET_STATISTIC] =
+        {"statistic", SINO_OF_HOUGH, SINO_OPTION_CHOICE, "power|votes", "power", 0, 0,
+         "What a track adds up: each cell's power, or a vote for each bright cell"},
     [SINO_SET_ZAP] = {"zap", SINO_OF_DPS, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
                       "Frequencies to ignore: a .birds, .zaplist or .zap file"},
     [SINO_SET_MASK] = {"mask", SINO_OF_CLEAN, SINO_OPTION_CHOICE, "off|on", "on", 0, 0,

@@ -160,8 +160,19 @@ static size_t keep_maxima(SinoPeak *peaks, size_t count, size_t separation) {
   return kept;
 }
 
-static bool rescore(SinoHough *hough, const SinoDps *dps, int harmonics, SinoPeak *peaks,
-                    size_t count, SinoError *error) {
+static bool check_sum(const SinoHough *hough, const SinoDps *dps, int harmonics, SinoError *error) {
+  return (dps->rows == hough->tracks.rows && harmonics >= 1 &&
+          harmonics <= SINO_HOUGH_MAX_HARMONICS) ||
+         SINO_REFUSE(error, "a Hough transform needs its plan's %zu rows, and 1 to %d harmonics.",
+                     hough->tracks.rows, SINO_HOUGH_MAX_HARMONICS);
+}
+
+bool sino_hough_rescore(SinoHough *hough, const SinoDps *dps, int harmonics, SinoPeak *peaks,
+                        size_t count, SinoError *error) {
+  if (!check_sum(hough, dps, harmonics, error))
+    return false;
+  if (!count)
+    return true;
   size_t bytes[] = {count * dps->rows * sizeof(int32_t), count * sizeof *peaks};
   void *parts[SINO_COUNT(bytes)];
   if (!sino_queue_workspace_parts(hough->queue, bytes, parts, SINO_COUNT(bytes), error))
@@ -182,13 +193,9 @@ static bool rescore(SinoHough *hough, const SinoDps *dps, int harmonics, SinoPea
 bool sino_hough_search(SinoHough *hough, const SinoDps *dps, const SinoHoughQuery *query,
                        SinoPeak *peaks, size_t capacity, size_t *found, SinoError *error) {
   *found = 0;
-  if (dps->rows != hough->tracks.rows || query->harmonics < 1 ||
-      query->harmonics > SINO_HOUGH_MAX_HARMONICS || !(query->threshold >= 0))
-    return SINO_REFUSE(error,
-                       "a Hough search needs its plan's %zu rows, 1 to %d harmonics and a "
-                       "threshold of 0 or more.",
-                       hough->tracks.rows, SINO_HOUGH_MAX_HARMONICS);
-  if (!gather(hough, dps, query, error))
+  if (!(query->threshold >= 0))
+    return SINO_REFUSE(error, "a Hough search needs a threshold of 0 or more.");
+  if (!check_sum(hough, dps, query->harmonics, error) || !gather(hough, dps, query, error))
     return false;
   if (!hough->survivor_count || !capacity)
     return true;
@@ -199,7 +206,7 @@ bool sino_hough_search(SinoHough *hough, const SinoDps *dps, const SinoHoughQuer
     peaks[i] = hough->survivors[i];
     peaks[i].track = hough->tracks.track_of_slot[peaks[i].track];
   }
-  if (!rescore(hough, dps, query->harmonics, peaks, count, error))
+  if (!sino_hough_rescore(hough, dps, query->harmonics, peaks, count, error))
     return false;
   qsort(peaks, count, sizeof *peaks, strongest_first);
   while (*found < count && peaks[*found].sum > query->threshold)

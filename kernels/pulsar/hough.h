@@ -44,4 +44,8 @@ void sino_hough_track(const SinoHough *hough, size_t track, int32_t *offsets);
 bool sino_hough_search(SinoHough *hough, const SinoDps *dps, const SinoHoughQuery *query,
                        SinoPeak *peaks, size_t capacity, size_t *found, SinoError *error);
 
+/* Replaces each peak's sum with that of `dps` along its track. It waits for the queue. */
+bool sino_hough_rescore(SinoHough *hough, const SinoDps *dps, int harmonics, SinoPeak *peaks,
+                        size_t count, SinoError *error);
+
 SINO_END_DECLS

@@ -12,6 +12,9 @@
 /* Neighbouring templates and bins pass a threshold together. */
 #define VOXELS_PER_PEAK 2.0
 
+/* It keeps the level of a bright cell well above that of a zapped one. */
+#define MAX_BRIGHT_SHARE 0.25
+
 enum {
   MIN_TURNS = 4, /* of the fundamental in a row: below that, harmonics share bins */
   LARGEST_BANK = 3000000,
@@ -98,6 +101,19 @@ static double climb_weight(const SinoRung *rung, const SinoPass *pass) {
   return (double)rows * (pass->harmonics > 2 ? 0.25 : 1);
 }
 
+/* The count that loses least against summed power is about 0.955 n^0.8 of n (Shnidman 1998, IEEE
+ * Trans. Aerosp. Electron. Syst. 34, 1003). This makes just that count significant. */
+static double choose_bright_share(double log_chance, double terms) {
+  return sino_share_for_chance(log_chance, round(0.955 * pow(terms, 0.8)), terms, MAX_BRIGHT_SHARE);
+}
+
+static float threshold_for(const SinoLadder *ladder, const SinoPass *pass, double terms,
+                           double log_chance) {
+  if (ladder->bounds.statistic == SINO_STATISTIC_POWER)
+    return (float)(sino_sum_for_chance(log_chance, terms) - terms);
+  return (float)(sino_votes_for_chance(log_chance, terms, pass->bright_share) - 0.5);
+}
+
 static void set_thresholds(SinoLadder *ladder) {
   const SinoSearchBounds *bounds = &ladder->bounds;
   double passes = 0, weights = 0, voxels = 0, dms = (double)bounds->dm_count;
@@ -116,8 +132,10 @@ static void set_thresholds(SinoLadder *ladder) {
     for (SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
       double terms = (double)rung->shape.rows * pass->harmonics;
       pass->log_trials = log(pass->voxels * dms / share);
-      pass->threshold =
-          (float)(sino_sum_for_chance(log(bounds->false_alarms) - pass->log_trials, terms) - terms);
+      double log_chance = log(bounds->false_alarms) - pass->log_trials;
+      if (bounds->statistic == SINO_STATISTIC_VOTES)
+        pass->bright_share = choose_bright_share(log_chance, terms);
+      pass->threshold = threshold_for(ladder, pass, terms, log_chance);
       pass->faint_threshold = pass->threshold;
       if (!ladder->candidates || climb_weight(rung, pass) == 0)
         continue;
@@ -125,7 +143,7 @@ static void set_thresholds(SinoLadder *ladder) {
           VOXELS_PER_PEAK * (double)ladder->candidates * climb_weight(rung, pass) / weights;
       double chance = fmin(above / (pass->voxels * dms), 1e-3);
       pass->faint_threshold =
-          fminf(pass->threshold, (float)(sino_sum_for_chance(log(chance), terms) - terms));
+          fminf(pass->threshold, threshold_for(ladder, pass, terms, log(chance)));
     }
 }
 

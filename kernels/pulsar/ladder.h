@@ -12,6 +12,9 @@ SINO_BEGIN_DECLS
 enum { SINO_MAX_HARMONICS = 32, SINO_MAX_PASSES = 6, SINO_MAX_RUNGS = 20 };
 enum { SINO_MAX_SAMPLES = 200000000 }; /* in a window: a DPS must fit one texture */
 
+/* What the Hough transform adds up along a track: each cell's power, or a vote if it is bright. */
+typedef enum { SINO_STATISTIC_POWER, SINO_STATISTIC_VOTES } SinoStatistic;
+
 typedef struct {
   double spin_low_hz, spin_high_hz; /* of the fundamental */
   SinoOrbitBounds orbit;
@@ -20,6 +23,7 @@ typedef struct {
   size_t dm_count;
   size_t candidates; /* about how many faint tracks to climb, at most; 0 for none */
   SinoZapList zaps;  /* must outlive the ladder */
+  SinoStatistic statistic;
 } SinoSearchBounds;
 
 /* Bins are those of the highest harmonic. */
@@ -28,8 +32,9 @@ typedef struct {
   size_t first_bin, end_bin;
   double voxels;     /* the pairs of a template and a bin that are tried */
   double log_trials; /* voxels times DMs, over this pass's share of the false alarms */
-  /* On a sum of power less 1: to be a detection as it is, and to be worth a climb. */
+  /* On a sum of power less 1, or of votes: to be a detection as it is, and to be worth a climb. */
   float threshold, faint_threshold;
+  double bright_share; /* the share of noise's cells that vote */
 } SinoPass;
 
 typedef struct {

@@ -6,19 +6,6 @@
 
 enum { VIEWS = 4 }; /* of one signal, that are each fitted */
 
-SinoCandidate sino_candidate_of(const SinoRung *rung, const SinoPass *pass, const SinoPeak *peak,
-                                size_t dm_index) {
-  double terms = (double)rung->shape.rows * pass->harmonics;
-  return (SinoCandidate){.orbit = sino_template_orbit(&rung->bank.templates[peak->track],
-                                                      &rung->shape, peak->bin, pass->harmonics),
-                         .dm_index = dm_index,
-                         .rows = rung->shape.rows,
-                         .harmonics = pass->harmonics,
-                         .excess = peak->sum,
-                         .log_expected =
-                             sino_log_chance(peak->sum + terms, terms) + pass->log_trials};
-}
-
 int sino_candidate_compare(const void *a, const void *b) {
   double left = ((const SinoCandidate *)a)->log_expected;
   double right = ((const SinoCandidate *)b)->log_expected;

@@ -45,10 +45,6 @@ typedef struct {
   size_t set_aside; /* the first misses: significant, but taken for interference */
 } SinoSifted;
 
-/* Describes a peak of one of a rung's passes. */
-SinoCandidate sino_candidate_of(const SinoRung *rung, const SinoPass *pass, const SinoPeak *peak,
-                                size_t dm_index);
-
 /* For qsort(): the most significant first. */
 int sino_candidate_compare(const void *a, const void *b);
 

@@ -41,6 +41,37 @@ double sino_sum_for_chance(double log_chance, double terms) {
   return solve(sino_log_chance, terms, log_chance, terms);
 }
 
+double sino_log_vote_chance(double votes, double cells, double share) {
+  if (votes > cells)
+    return -INFINITY;
+  int sign = 0;
+  double log_term = lgamma_r(cells + 1, &sign) - lgamma_r(votes + 1, &sign) -
+                    lgamma_r(cells - votes + 1, &sign) + votes * log(share) +
+                    (cells - votes) * log1p(-share);
+  double log_total = log_term;
+  for (long k = lround(votes); k < lround(cells) && log_term > log_total - 40; k++) {
+    log_term += log((cells - (double)k) / (double)(k + 1) * share / (1 - share));
+    log_total = fmax(log_total, log_term) + log1p(exp(-fabs(log_total - log_term)));
+  }
+  return fmin(log_total, 0);
+}
+
+double sino_share_for_chance(double log_chance, double votes, double cells, double most) {
+  double log_high = log(most), log_low = fmin(log_chance / votes - log(cells), log_high);
+  for (int i = 0; i < 40; i++) {
+    double middle = 0.5 * (log_low + log_high);
+    *(sino_log_vote_chance(votes, cells, exp(middle)) > log_chance ? &log_high : &log_low) = middle;
+  }
+  return exp(log_low);
+}
+
+double sino_votes_for_chance(double log_chance, double cells, double share) {
+  double votes = ceil(cells * share);
+  while (sino_log_vote_chance(votes, cells, share) > log_chance)
+    votes++;
+  return votes;
+}
+
 static double log_gaussian_tail(double x, double unused) {
   (void)unused;
   if (x < 30)

@@ -12,6 +12,8 @@ SINO_BEGIN_DECLS
 
 /* No value in a dynamic power spectrum exceeds this. */
 #define SINO_DPS_MAX 256.0f
+/* Above this, a power P is kept as KNEE (1 + ln(P / KNEE)). */
+#define SINO_DPS_KNEE 32.0f
 
 typedef struct {
   size_t samples;           /* in the whole series */
@@ -24,8 +26,8 @@ typedef struct {
 /* A dynamic power spectrum in device memory, as [row][bin].
  *
  * A value is whitened power less 1. In noise, the power is exponential with mean 1. In the lowest
- * few hundred bins, where few measure the noise, it errs a little to the weak side. Above 32 it
- * grows only as a logarithm: one bright row cannot swamp a track, and bright tracks still keep
+ * few hundred bins, where few measure the noise, it errs a little to the weak side. Above the knee
+ * it grows only as a logarithm: one bright row cannot swamp a track, and bright tracks still keep
  * their order. */
 typedef struct {
   const SinoHalf *power;

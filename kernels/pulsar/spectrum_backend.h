@@ -86,7 +86,7 @@ SINO_INLINE float sino_span_gain(const SinoNoiseSpan *span, int32_t bin) {
 /* A power over a mean of n others exceeds x with probability (1 + x / n)^-n. So n ln(1 + x / n) is
  * exponential, and an uncertain noise level adds no false alarms. */
 SINO_INLINE float sino_dps_value(float ratio, float certainty) {
-  const float knee = 32;
+  const float knee = SINO_DPS_KNEE;
   float power = certainty * sino_quick_log(1 + SINO_MIN(ratio, 1e9f) / certainty);
   float compressed = knee * (1 + sino_quick_log(SINO_MAX(power, knee) / knee));
   return SINO_MIN(SINO_MIN(power, compressed) - 1, SINO_DPS_MAX);

@@ -123,6 +123,25 @@ static void planted_tracks_are_found_in_order(void **state) {
   sino_hough_destroy(setup.hough);
 }
 
+static void peaks_are_scored_again_in_another_spectrum(void **state) {
+  const Case size = {30, 500, 200, 6, 3};
+  Setup setup = set_up(size);
+  SinoPeak peaks[20];
+  size_t found =
+      search(&setup, size, (SinoHoughQuery){size.harmonics, 0, size.bins, 0, 2}, peaks, 20);
+  assert_int_equal(found, 20);
+  for (size_t i = 0; i < size.rows * size.bins; i++)
+    setup.power[i] = sino_half_from_float((float)draw_count(0, 1));
+  SinoDps other = {to_device(setup.power, size.rows * size.bins, sizeof(SinoHalf)), size.rows,
+                   size.bins};
+  assert_ok(sino_hough_rescore(setup.hough, &other, size.harmonics, peaks, found, &error));
+  for (size_t i = 0; i < found; i++)
+    assert_near(peaks[i].sum, sum_along(&setup, size, peaks[i].track, peaks[i].bin), 0);
+  other.rows--;
+  assert_refused(sino_hough_rescore(setup.hough, &other, 1, peaks, found, &error), "30 rows");
+  sino_hough_destroy(setup.hough);
+}
+
 static void the_largest_sum_does_not_overflow(void **state) {
   const Case size = {SINO_HOUGH_MAX_ROWS, 256, 1, 0, SINO_HOUGH_MAX_HARMONICS};
   Setup setup = set_up(size);
@@ -139,4 +158,5 @@ static void the_largest_sum_does_not_overflow(void **state) {
 CHECK_MAIN(cmocka_unit_test(each_bin_gets_its_best_template),
            cmocka_unit_test(every_count_of_terms_is_summed),
            cmocka_unit_test(planted_tracks_are_found_in_order),
+           cmocka_unit_test(peaks_are_scored_again_in_another_spectrum),
            cmocka_unit_test(the_largest_sum_does_not_overflow))

@@ -15,6 +15,19 @@ static void chances_match_tables(void **state) {
   assert_near(sino_sigma(log(50)), 0, 0);
 }
 
+static void vote_chances_are_binomial(void **state) {
+  assert_near(exp(sino_log_vote_chance(8, 10, 0.5)), 56.0 / 1024, 1e-12);
+  assert_near(exp(sino_log_vote_chance(1, 10, 0.5)), 1023.0 / 1024, 1e-12);
+  assert_near(sino_log_vote_chance(0, 30000, 0.2), 0, 1e-9);
+  assert_near(sino_log_vote_chance(4000, 4000, 0.1), 4000 * log(0.1), 1e-6);
+  assert_true(sino_log_vote_chance(11, 10, 0.5) == -INFINITY);
+  assert_near(sino_votes_for_chance(log(0.06), 10, 0.5), 8, 0);
+  assert_near(sino_votes_for_chance(log(0.05), 10, 0.5), 9, 0);
+  assert_near(sino_share_for_chance(log(56.0 / 1024), 8, 10, 0.9), 0.5, 1e-9);
+  assert_near(sino_share_for_chance(log(56.0 / 1024), 8, 10, 0.3), 0.3, 1e-9);
+  assert_near(log(sino_share_for_chance(-90, 1, 1, 0.3)), -90, 1e-6);
+}
+
 static void the_phase_model_takes_emission_time(void **state) {
   SinoOrbit orbit = {44.054069, 8834.5, 1.415032, 1000};
   for (int i = 0; i < 20; i++) {
@@ -103,6 +116,22 @@ static void thresholds_spend_the_false_alarms_asked_for(void **state) {
   sino_ladder_clear(&ladder);
 }
 
+static void votes_spend_them_too(void **state) {
+  SinoSearchBounds bounds = NARROW;
+  bounds.statistic = SINO_STATISTIC_VOTES;
+  SinoLadder ladder;
+  assert_ok(sino_ladder_make(&ladder, &bounds, 1 << 24, 3.4e-4, &error));
+  double expected = 0;
+  for (const SinoRung *rung = ladder.rungs; rung < ladder.rungs + ladder.rung_count; rung++)
+    for (const SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
+      double terms = (double)rung->shape.rows * pass->harmonics;
+      expected += pass->voxels *
+                  exp(sino_log_vote_chance(ceilf(pass->threshold), terms, pass->bright_share));
+    }
+  assert_near(expected, 0.01, 1e-5);
+  sino_ladder_clear(&ladder);
+}
+
 static void isolated_pulsars_take_one_flat_track(void **state) {
   SinoLadder ladder;
   SinoSearchBounds bounds = {1, 800, {3600, 7200, 0, INFINITY}, 6, 0.01, 1};
@@ -120,9 +149,10 @@ static void impossible_bounds_are_refused(void **state) {
   assert_refused(sino_ladder_make(&ladder, &bounds, 1 << 25, 3e-4, &error), "Narrow --spin");
 }
 
-CHECK_MAIN(cmocka_unit_test(chances_match_tables),
+CHECK_MAIN(cmocka_unit_test(chances_match_tables), cmocka_unit_test(vote_chances_are_binomial),
            cmocka_unit_test(the_phase_model_takes_emission_time),
            cmocka_unit_test(every_orbit_within_bounds_has_a_template),
            cmocka_unit_test(thresholds_spend_the_false_alarms_asked_for),
+           cmocka_unit_test(votes_spend_them_too),
            cmocka_unit_test(isolated_pulsars_take_one_flat_track),
            cmocka_unit_test(impossible_bounds_are_refused))

@@ -10,9 +10,9 @@ bool sino_votes_cast(SinoQueue *queue, const SinoDps *dps, double bright_share, 
   if (power > SINO_DPS_KNEE)
     power = SINO_DPS_KNEE * (1 + log(power / SINO_DPS_KNEE));
   /* A cell that rounds above the nearest half was itself above the level. */
-  SinoBallot ballot = {dps->power, votes, dps->rows * dps->bins,
-                       sino_half_from_float((float)fmax(power - 1, 0))};
-  if (ballot.cells)
-    SINO_PICK(queue, sino_votes)->cast(queue, &ballot);
+  SinoVotesTask task = {dps->power, votes, dps->rows * dps->bins,
+                        sino_half_from_float((float)fmax(power - 1, 0))};
+  if (task.cells)
+    SINO_PICK(queue, sino_votes)->cast(queue, &task);
   return sino_queue_check(queue, error);
 }

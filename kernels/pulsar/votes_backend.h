@@ -11,10 +11,10 @@ typedef struct {
   SinoHalf *votes;
   size_t cells;
   SinoHalf level; /* not negative */
-} SinoBallot;
+} SinoVotesTask;
 
 typedef struct {
-  void (*cast)(SinoQueue *queue, const SinoBallot *ballot);
+  void (*cast)(SinoQueue *queue, const SinoVotesTask *task);
 } SinoVotesOps;
 
 extern const SinoVotesOps sino_votes_cpu, sino_votes_cuda;

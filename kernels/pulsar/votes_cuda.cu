@@ -4,15 +4,14 @@
 
 constexpr int THREADS = 256;
 
-static __global__ void cast_votes(const __grid_constant__ SinoBallot ballot) {
-  size_t i = size_t(blockIdx.x) * THREADS + threadIdx.x;
-  if (i < ballot.cells)
-    ballot.votes[i] = sino_vote(ballot.power[i], ballot.level);
+static __global__ void cast_votes(const __grid_constant__ SinoVotesTask task) {
+  size_t i = thread_index();
+  if (i < task.cells)
+    task.votes[i] = sino_vote(task.power[i], task.level);
 }
 
-static void cast(SinoQueue *queue, const SinoBallot *ballot) {
-  cast_votes<<<unsigned(sino_divide_up(ballot->cells, THREADS)), THREADS, 0, stream_of(queue)>>>(
-      *ballot);
+static void cast(SinoQueue *queue, const SinoVotesTask *task) {
+  cast_votes<<<blocks_for(task->cells, THREADS), THREADS, 0, stream_of(queue)>>>(*task);
   launched(queue, "voting");
 }
 

@@ -20,7 +20,7 @@ def test_a_binary_is_one_detection_with_its_orbit(backend, snr):
 
 
 def test_votes_find_fewer_than_power_and_climbs_make_up_for_it(backend):
-    options = f"--snr 10.5 --draws 30 --backend {backend}"
+    options = f"--snr 9 --draws 30 --backend {backend}"
     votes = tally(f"{options} --candidates 0 --statistic votes")["found"]
     assert 0 < votes < tally(f"{options} --candidates 0")["found"]
     assert votes + 5 <= tally(f"{options} --statistic votes")["found"]

@@ -2,10 +2,14 @@
  * slices. A tile of voxels takes a few views at a time, whose bins stay in the first-level cache.
  */
 #include "ct/backproject_backend.h"
+#include "device/lanes.h"
 
-enum { LANES = 8, TILE = 16, VIEWS_AT_ONCE = 32 };
+enum { LANES = 8, VECTORS = LANES / SINO_LANES, TILE = 16, VIEWS_AT_ONCE = 32 };
 
-typedef float Lanes __attribute__((vector_size(LANES * sizeof(float))));
+typedef union {
+  float slices[LANES];
+  SinoLanes vectors[VECTORS];
+} Lanes;
 
 static size_t row_start(const SinoBeam *beam, size_t group, size_t view) {
   return (group * (size_t)beam->max_views + view) * (size_t)beam->bins;
@@ -30,14 +34,14 @@ static void load(SinoQueue *queue, const SinoBeam *beam, void *store, int first_
       Lanes *row = (Lanes *)store + row_start(beam, group, (size_t)first_view + view);
       for (size_t bin = 0; bin < (size_t)beam->bins; bin++)
         for (size_t lane = 0; lane < LANES; lane++)
-          row[bin][lane] = sino_loaded_value(views, weight, view, group * LANES + lane, bin);
+          row[bin].slices[lane] = sino_loaded_value(views, weight, view, group * LANES + lane, bin);
     }
   }
 }
 
 typedef struct {
   int top, left, rows, columns;
-  Lanes sums[TILE][TILE];
+  _Alignas(sizeof(Lanes)) Lanes sums[TILE][TILE];
 } Tile;
 
 SINO_VECTORISED static void add_views(const SinoBeam *beam, const Lanes *rows, int first_view,
@@ -66,13 +70,17 @@ SINO_VECTORISED static void add_views(const SinoBeam *beam, const Lanes *rows, i
         low[i] = present[i] - high[i];
         bins[i] = starts[i] + bin;
       }
-      Lanes even = tile->sums[row][column], odd = {0};
+      SinoLanes *sums = tile->sums[row][column].vectors, even[VECTORS] = {0}, odd[VECTORS] = {0};
 #pragma GCC unroll 1
       for (int i = 0; i < VIEWS_AT_ONCE; i += 2) {
-        even += rows[bins[i]] * low[i] + rows[bins[i] + 1] * high[i];
-        odd += rows[bins[i + 1]] * low[i + 1] + rows[bins[i + 1] + 1] * high[i + 1];
+        const Lanes *one = rows + bins[i], *next = rows + bins[i + 1];
+        for (int v = 0; v < VECTORS; v++) {
+          even[v] += one[0].vectors[v] * low[i] + one[1].vectors[v] * high[i];
+          odd[v] += next[0].vectors[v] * low[i + 1] + next[1].vectors[v] * high[i + 1];
+        }
       }
-      tile->sums[row][column] = even + odd;
+      for (int v = 0; v < VECTORS; v++)
+        sums[v] += even[v] + odd[v];
     }
 }
 
@@ -94,7 +102,7 @@ static void run(SinoQueue *queue, const SinoBeam *beam, void *store, int slices,
       for (int row = 0; row < tile.rows; row++) {
         float *out = volume + ((group * LANES + lane) * size + (size_t)(tile.top + row)) * size;
         for (int column = 0; column < tile.columns; column++)
-          out[tile.left + column] = scale * tile.sums[row][column][lane];
+          out[tile.left + column] = scale * tile.sums[row][column].slices[lane];
       }
   }
 }

@@ -6,22 +6,13 @@
  * AVX2, AVX-512 and NEON all have such a permute, where NEON has no gather at all. */
 #pragma once
 
-#include "device/api.h"
-
-#ifdef __x86_64__
-enum { SINO_LANES = 8 };
-#else
-enum { SINO_LANES = 4 };
-#endif
+#include "device/lanes.h"
 
 enum {
   SINO_BETWEEN_RUN = 128,              /* the most samples in one call */
   SINO_BETWEEN_SLACK = 2 * SINO_LANES, /* finite values that must follow the last line */
   SINO_BETWEEN_MAX_STEP = 2,
 };
-
-typedef float SinoLanes __attribute__((vector_size(4 * SINO_LANES), aligned(4), may_alias));
-typedef int32_t SinoPicks __attribute__((vector_size(4 * SINO_LANES), aligned(4), may_alias));
 
 /* Sample i is at start + i step, kept within 0 to `last`. The step may be negative. */
 typedef struct {
@@ -47,17 +38,10 @@ __attribute__((always_inline)) static inline void sino_add_between(SinoBetween l
     const SinoLanes *other = (const SinoLanes *)(line.other + least[i]);
     SinoLanes window[] = {line.one_weight * one[0] + line.other_weight * other[0],
                           line.one_weight * one[1] + line.other_weight * other[1]};
-    SinoPicks picks = *(const SinoPicks *)(lows + i) - least[i];
-#ifdef __clang__ /* which has no permute by a variable */
+    SinoIntLanes picks = *(const SinoIntLanes *)(lows + i) - least[i], nexts = picks + 1;
     SinoLanes low = {0}, high = {0};
-    for (int lane = 0; lane < SINO_LANES; lane++) {
-      low[lane] = ((const float *)window)[picks[lane]];
-      high[lane] = ((const float *)window)[(picks[lane] + 1) % (2 * SINO_LANES)];
-    }
-#else
-    SinoLanes low = __builtin_shuffle(window[0], window[1], picks);
-    SinoLanes high = __builtin_shuffle(window[0], window[1], picks + 1);
-#endif
+    sino_permute(window, &picks, &low);
+    sino_permute(window, &nexts, &high);
     *(SinoLanes *)(sums + i) += low + *(const SinoLanes *)(parts + i) * (high - low);
   }
 }

@@ -113,7 +113,7 @@ static void prepare_harmonic(Fitter *fitter, int index) {
   for (size_t trial = 0; trial < response->trials; trial++) {
     SinoComplex amplitude = response->amplitudes[index][trial];
     harmonic->values[trial] = amplitude.re + I * amplitude.im;
-    peak = fmax(peak, sino_power_of(amplitude));
+    peak = SINO_MAX(sino_power_of(amplitude), peak); /* fmax() here crashes GCC 12 for ARM */
   }
   if (peak == 0)
     return;

@@ -1,10 +1,11 @@
 /* A thread takes a tile of 64 bins, whose sums stay in vector registers while a template's table
  * entries are added. Unaligned loads from the cache are the limit. */
+#include "device/lanes.h"
 #include "pulsar/hough_backend.h"
 
 #include <stdlib.h>
 
-enum { TILE = 64, RUN = 512 };
+enum { TILE = 64, VECTORS = TILE / SINO_LANES, RUN = 512 };
 
 /* Writes the harmonic sums for `count` bins from `first`, all inside the spectrum. */
 SINO_VECTORISED static void sum_run(const SinoHalf *row, int harmonics, size_t first, int count,
@@ -56,35 +57,33 @@ SINO_VECTORISED static void fill_table(const SinoHoughStretch *stretch, SinoBatc
   }
 }
 
-typedef float Floats __attribute__((vector_size(32), aligned(4), may_alias));
-typedef int32_t Ints __attribute__((vector_size(32), aligned(4)));
-enum { VECTORS = TILE * sizeof(float) / sizeof(Floats) };
-
 SINO_VECTORISED static void add_templates(const SinoTracks *tracks, const float *table,
                                           uint32_t first_slot, uint32_t end_slot,
                                           float *restrict best, uint32_t *restrict best_slot) {
   size_t terms = tracks->terms;
   for (uint32_t slot = first_slot; slot < end_slot; slot++) {
     const uint16_t *lookups = tracks->lookups + slot * tracks->padded_terms;
-    Floats sums[VECTORS] = {0};
+    SinoLanes sums[VECTORS] = {0};
     for (size_t term = 0; term < terms; term++) {
-      const Floats *entries = (const Floats *)(table + lookups[term]);
-#pragma GCC unroll 8
+      const SinoLanes *entries = (const SinoLanes *)(table + lookups[term]);
+#pragma GCC unroll 16
       for (int i = 0; i < VECTORS; i++)
         sums[i] += entries[i];
     }
     /* Few sums pass the threshold, so one test of all their signs nearly always ends it. */
-    Ints signs = {0};
-#pragma GCC unroll 8
+    SinoIntLanes signs = {0};
+#pragma GCC unroll 16
     for (int i = 0; i < VECTORS; i++)
-      signs |= (Ints)(((const Floats *)best)[i] - sums[i]);
-    uint64_t pairs[4];
+      signs |= (SinoIntLanes)(((const SinoLanes *)best)[i] - sums[i]);
+    uint64_t pairs[SINO_LANES / 2], any = 0;
     memcpy(pairs, &signs, sizeof pairs);
-    if (!((pairs[0] | pairs[1] | pairs[2] | pairs[3]) & 0x8000000080000000u))
+    for (int i = 0; i < SINO_LANES / 2; i++)
+      any |= pairs[i];
+    if (!(any & 0x8000000080000000u))
       continue;
 
-    Floats stored[VECTORS];
-#pragma GCC unroll 8
+    SinoLanes stored[VECTORS];
+#pragma GCC unroll 16
     for (int i = 0; i < VECTORS; i++)
       stored[i] = sums[i];
     for (int i = 0; i < TILE; i++)

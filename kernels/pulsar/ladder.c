@@ -101,8 +101,8 @@ static double climb_weight(const SinoRung *rung, const SinoPass *pass) {
   return (double)rows * (pass->harmonics > 2 ? 0.25 : 1);
 }
 
-/* The count that loses least against summed power is about 0.955 n^0.8 of n (Shnidman 1998, IEEE
- * Trans. Aerosp. Electron. Syst. 34, 1003). This makes just that count significant. */
+/* Radar's rule of thumb for the count that loses least against summed power is 0.955 n^0.8 of n.
+ * This share makes just that count significant, so whole votes waste no false alarms. */
 static double choose_bright_share(double log_chance, double terms) {
   return sino_share_for_chance(log_chance, round(0.955 * pow(terms, 0.8)), terms, MAX_BRIGHT_SHARE);
 }

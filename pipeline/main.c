@@ -22,7 +22,7 @@ static const struct {
     {"keygen", "NAME", "make a pair of keys for publishing to other machines", sino_command_keygen},
     {"demo", "", "simulate and run both jobs", sino_command_demo},
     {"doctor", "", "check this machine and this build", sino_command_doctor},
-    {"bench", "", "time the main kernels", sino_command_bench},
+    {"bench", "", "time the kernels and the published methods", sino_command_bench},
 };
 
 static void print_help(void) {

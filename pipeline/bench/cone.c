@@ -28,8 +28,10 @@ SinoVector sino_bench_place(const SinoGrid *grid, size_t voxel) {
   return sino_voxel_place(grid, slice.quot, slice.rem, line.rem);
 }
 
-bool sino_bench_measure_scan(SinoBench *bench, const SinoRow *row, const SinoBenchScan *scan) {
-  return sino_bench_measure(bench, row, "%d x %d x %d and %zu views of %d x %d", scan->grid.size,
+bool sino_bench_measure_scan(SinoBench *bench, SinoRow row, const SinoBenchScan *scan) {
+  row.unit = "updates";
+  row.work = (double)scan->voxels * (double)scan->views;
+  return sino_bench_measure(bench, &row, "%d x %d x %d and %zu views of %d x %d", scan->grid.size,
                             scan->grid.size, scan->grid.slices, scan->views, scan->scanner.columns,
                             scan->scanner.rows);
 }

@@ -19,8 +19,8 @@ SinoPose sino_bench_pose(const SinoBenchScan *scan, size_t view);
 /* Of a voxel's index into a whole volume. */
 SinoVector sino_bench_place(const SinoGrid *grid, size_t voxel);
 
-/* Measures `row`, and names the scan as its workload. */
-bool sino_bench_measure_scan(SinoBench *bench, const SinoRow *row, const SinoBenchScan *scan);
+/* Measures `row`, with the scan as its workload, counted in updates. */
+bool sino_bench_measure_scan(SinoBench *bench, SinoRow row, const SinoBenchScan *scan);
 
 /* On white noise. A texture unit's weights have only 8 bits. */
 static inline double sino_bench_interpolation_limit(bool by_texture) {

@@ -108,16 +108,14 @@ static bool run(SinoBench *bench, void *data) {
 static bool measure(SinoBench *bench, Task *task, const char *name, bool by_texture) {
   const SinoBenchScan *scan = &task->scan;
   SinoRow row = {name,
-                 "updates",
-                 (double)scan->voxels * (double)scan->views,
-                 task,
+                 .task = task,
                  run,
                  check,
                  sino_bench_interpolation_limit(by_texture),
                  task->volume,
                  scan->voxels * sizeof(float),
                  FOLDER SINO_BENCH_PLAINEST};
-  return sino_bench_measure_scan(bench, &row, scan);
+  return sino_bench_measure_scan(bench, row, scan);
 }
 
 static bool measure_product(SinoBench *bench, Task *task, Path path) {

@@ -116,16 +116,9 @@ static bool check(SinoBench *bench, void *data, double *miss) {
 static bool measure(SinoBench *bench, Task *task, const char *name,
                     bool (*run)(SinoBench *, void *), double limit) {
   const SinoBenchScan *scan = &task->scan;
-  SinoRow row = {name,
-                 "updates",
-                 (double)scan->voxels * (double)scan->views,
-                 task,
-                 run,
-                 check,
-                 limit,
-                 task->whole.values,
-                 scan->voxels * sizeof(float)};
-  return sino_bench_measure_scan(bench, &row, scan);
+  SinoRow row = {
+      name, .task = task, run, check, limit, task->whole.values, scan->voxels * sizeof(float)};
+  return sino_bench_measure_scan(bench, row, scan);
 }
 
 static bool measure_scan(SinoBench *bench, SinoBenchScan scan, const char *name, bool iterates) {

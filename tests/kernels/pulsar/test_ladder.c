@@ -101,35 +101,28 @@ static void every_orbit_within_bounds_has_a_template(void **state) {
                  5e-4);
 }
 
-static void thresholds_spend_the_false_alarms_asked_for(void **state) {
+static double expected_false_alarms(SinoStatistic statistic) {
   SinoSearchBounds bounds = NARROW;
   bounds.dm_count = 7;
+  bounds.statistic = statistic;
   SinoLadder ladder;
   assert_ok(sino_ladder_make(&ladder, &bounds, 1 << 24, 3.4e-4, &error));
   double expected = 0;
   for (const SinoRung *rung = ladder.rungs; rung < ladder.rungs + ladder.rung_count; rung++)
     for (const SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
       double terms = (double)rung->shape.rows * pass->harmonics;
-      expected += 7 * pass->voxels * exp(sino_log_chance(pass->threshold + terms, terms));
+      expected += 7 * pass->voxels *
+                  exp(statistic == SINO_STATISTIC_VOTES
+                          ? sino_log_vote_chance(ceilf(pass->threshold), terms, pass->bright_share)
+                          : sino_log_chance(pass->threshold + terms, terms));
     }
-  assert_near(expected, 0.01, 1e-5);
   sino_ladder_clear(&ladder);
+  return expected;
 }
 
-static void votes_spend_them_too(void **state) {
-  SinoSearchBounds bounds = NARROW;
-  bounds.statistic = SINO_STATISTIC_VOTES;
-  SinoLadder ladder;
-  assert_ok(sino_ladder_make(&ladder, &bounds, 1 << 24, 3.4e-4, &error));
-  double expected = 0;
-  for (const SinoRung *rung = ladder.rungs; rung < ladder.rungs + ladder.rung_count; rung++)
-    for (const SinoPass *pass = rung->passes; pass < rung->passes + rung->pass_count; pass++) {
-      double terms = (double)rung->shape.rows * pass->harmonics;
-      expected += pass->voxels *
-                  exp(sino_log_vote_chance(ceilf(pass->threshold), terms, pass->bright_share));
-    }
-  assert_near(expected, 0.01, 1e-5);
-  sino_ladder_clear(&ladder);
+static void thresholds_spend_the_false_alarms_asked_for(void **state) {
+  assert_near(expected_false_alarms(SINO_STATISTIC_POWER), 0.01, 1e-5);
+  assert_near(expected_false_alarms(SINO_STATISTIC_VOTES), 0.01, 1e-5);
 }
 
 static void isolated_pulsars_take_one_flat_track(void **state) {
@@ -153,6 +146,5 @@ CHECK_MAIN(cmocka_unit_test(chances_match_tables), cmocka_unit_test(vote_chances
            cmocka_unit_test(the_phase_model_takes_emission_time),
            cmocka_unit_test(every_orbit_within_bounds_has_a_template),
            cmocka_unit_test(thresholds_spend_the_false_alarms_asked_for),
-           cmocka_unit_test(votes_spend_them_too),
            cmocka_unit_test(isolated_pulsars_take_one_flat_track),
            cmocka_unit_test(impossible_bounds_are_refused))

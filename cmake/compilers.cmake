@@ -7,6 +7,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 set(c_options -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes
               -Wmissing-prototypes -Wno-missing-field-initializers -Wformat=2 -Wvla)
+# GCC 12.2 for ARM drops elements from a pair of reductions, such as two maxima, where it finishes
+# the loop with narrower vectors.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 13
+   AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(APPEND c_options --param=vect-epilogues-nomask=0)
+endif()
 if(SINOFLOW_WERROR)
   list(APPEND c_options -Werror)
 endif()

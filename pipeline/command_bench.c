@@ -50,10 +50,10 @@ typedef struct {
 static void print_text(const SinoTiming *timing, void *user) {
   Table *table = user;
   if (!table->has_begun)
-    g_print("%-40s%10s%-8s%10s%9s  %s\n", table->device, "G a second", "", "ms", "error",
+    g_print("%-40s%10s%-8s%12s%9s  %s\n", table->device, "G a second", "", "ms", "error",
             "workload");
   table->has_begun = true;
-  g_print("%-40s%10.5g %-7s%10.3f%9.1e  %s", timing->name, 1e-9 * timing->rate, timing->unit,
+  g_print("%-40s%10.5g %-7s %11.3f%9.1e  %s", timing->name, 1e-9 * timing->rate, timing->unit,
           1e3 * timing->seconds, timing->miss, timing->workload);
   if (timing->baseline) {
     g_autofree char *baseline = g_path_get_basename(timing->baseline);

@@ -66,9 +66,11 @@ static bool time_runs(SinoBench *bench, const SinoRow *row, SinoTiming *timing) 
   int runs = 0;
   if (seconds[0] >= ENOUGH_S)
     spent_s = seconds[runs++];
-  for (; runs < MOST_RUNS && spent_s < ENOUGH_S; spent_s += seconds[runs++])
+  while (runs < MOST_RUNS && spent_s < ENOUGH_S) {
     if (!time_one(bench, row, &seconds[runs]))
       return false;
+    spent_s += seconds[runs++];
+  }
   qsort(seconds, (size_t)runs, sizeof *seconds, ascending);
   timing->runs = runs;
   timing->seconds = 0.5 * (seconds[(runs - 1) / 2] + seconds[runs / 2]);

@@ -10,9 +10,8 @@ from test_search import tally
 @pytest.mark.parametrize("snr", [25, 300])
 def test_a_binary_is_one_detection_with_its_orbit(backend, snr):
     write_sigproc("in.tim", series(SMALL, snr, SAMPLES, TSAMP_S), tsamp=TSAMP_S)
-    sinoflow(
-        f"pulsar in.tim {SMALL_BOUNDS} --statistic votes --candidates 0 --out out --backend {backend}"
-    )
+    options = f"{SMALL_BOUNDS} --statistic votes --candidates 0"
+    sinoflow(f"pulsar in.tim {options} --out out --backend {backend}")
     (found,) = detections()
     assert found["f0_hz"] == pytest.approx(SMALL.f0_hz, abs=1e-3)
     assert found["pb_s"] == pytest.approx(SMALL.pb_s, rel=0.02)

@@ -285,8 +285,8 @@ void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object) {
   sino_json_count(object, "harmonics_at_highest_acceleration", (uint64_t)ladder->fewest_harmonics);
   sino_json_number(object, "false_alarms", bounds->false_alarms);
   sino_json_count(object, "candidates", ladder->candidates);
-  json_object_set_string_member(object, "statistic",
-                                bounds->statistic == SINO_STATISTIC_VOTES ? "votes" : "power");
+  sino_json_text(object, "statistic",
+                 bounds->statistic == SINO_STATISTIC_VOTES ? "votes" : "power");
 
   JsonArray *rungs = sino_json_array(object, "rungs");
   for (const SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++) {

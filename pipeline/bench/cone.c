@@ -18,8 +18,8 @@ SinoBenchScan sino_bench_cone_scan(SinoBenchSize size) {
                          views * views * views};
 }
 
-SinoPose sino_bench_pose(const SinoBenchScan *scan, size_t view) {
-  SinoShot shot = {2 * SINO_PI * (double)view / (double)scan->views};
+SinoPose sino_bench_pose(const SinoBenchScan *scan, double view) {
+  SinoShot shot = {2 * SINO_PI * view / (double)scan->views};
   return sino_pose(&scan->scanner, sino_sampling_whole(&scan->scanner), &shot);
 }
 

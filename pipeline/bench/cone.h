@@ -13,8 +13,8 @@ typedef struct {
 
 SinoBenchScan sino_bench_cone_scan(SinoBenchSize size);
 
-/* Of an even full turn. */
-SinoPose sino_bench_pose(const SinoBenchScan *scan, size_t view);
+/* Of an even full turn, or between two of its views. */
+SinoPose sino_bench_pose(const SinoBenchScan *scan, double view);
 
 /* Of a voxel's index into a whole volume. */
 SinoVector sino_bench_place(const SinoGrid *grid, size_t voxel);

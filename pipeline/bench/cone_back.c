@@ -26,14 +26,10 @@ static SinoVector nudged(SinoVector vector, double most, uint64_t seed, size_t v
 
 /* Uneven views stray up to half a step along the circle. With vectors, no detector is upright. */
 static SinoPose pose_on(const SinoBenchScan *scan, Path path, size_t view) {
-  if (path == UNEVEN) {
-    SinoShot shot = {2 * SINO_PI * ((double)view + sino_bench_noise(6, view)) /
-                     (double)scan->views};
-    return sino_pose(&scan->scanner, sino_sampling_whole(&scan->scanner), &shot);
-  }
-  SinoPose pose = sino_bench_pose(scan, view);
+  SinoPose pose =
+      sino_bench_pose(scan, (double)view + (path == UNEVEN ? sino_bench_noise(6, view) : 0));
   double most = 0.01 * scan->grid.size;
-  return path == EVEN
+  return path != VECTORS
              ? pose
              : (SinoPose){nudged(pose.source, most, 7, view), nudged(pose.corner, most, 8, view),
                           nudged(pose.across, 0.01, 9, view), nudged(pose.down, 0.01, 10, view)};

@@ -19,7 +19,7 @@ static bool make_volume(SinoBench *bench, Task *task) {
   size_t size = (size_t)scan->grid.size, points = size * size;
   g_autofree SinoFan *fans = g_new(SinoFan, scan->views);
   for (size_t view = 0; view < scan->views; view++) {
-    SinoPose pose = sino_bench_pose(scan, view);
+    SinoPose pose = sino_bench_pose(scan, (double)view);
     fans[view] = sino_fan(&pose, false, &scan->grid);
   }
   task->rays =
@@ -50,7 +50,8 @@ static bool make_volume(SinoBench *bench, Task *task) {
 static double exact(const void *data, size_t ray) {
   const Task *task = data;
   const SinoBenchScan *scan = &task->scan;
-  SinoPose pose = sino_bench_pose(scan, ray / scan->pixels);
+  size_t view = ray / scan->pixels;
+  SinoPose pose = sino_bench_pose(scan, (double)view);
   div_t pixel = div((int)(ray % scan->pixels), scan->scanner.columns);
   SinoVector to =
       sino_along(sino_along(pose.corner, pixel.quot, pose.down), pixel.rem, pose.across);

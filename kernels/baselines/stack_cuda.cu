@@ -80,34 +80,12 @@ static cudaExtent extent_of(const SinoImages &images) {
 }
 
 static bool create(SinoQueue *queue, SinoImages *images, SinoError *error) {
-  auto *image = static_cast<Image *>(images->textured = sino_calloc(1, sizeof(Image), error));
-  if (!image)
-    return false;
   const cudaChannelFormatDesc formats[] = {
       cudaCreateChannelDesc<float>(), cudaCreateChannelDescHalf(), cudaCreateChannelDesc<short>()};
-  SinoStackWay way = images->way;
-  cudaExtent extent = extent_of(*images);
-  image->bytes =
-      extent.width * extent.height * SINO_MAX(extent.depth, 1) * sino_texel_bytes(way.texel);
-  sino_device_count(queue->device, ptrdiff_t(image->bytes));
-  cudaError_t result = cudaMalloc3DArray(&image->array, &formats[way.texel], extent,
-                                         (way.storage == SINO_STACK_LAYERS ? cudaArrayLayered : 0) |
-                                             cudaArraySurfaceLoadStore);
-  cudaResourceDesc resource = {};
-  resource.resType = cudaResourceTypeArray;
-  resource.res.array.array = image->array;
-  cudaTextureDesc sampling = {};
-  for (auto &mode : sampling.addressMode)
-    mode = cudaAddressModeClamp;
-  sampling.filterMode = cudaFilterModeLinear;
-  sampling.readMode =
-      way.texel == SINO_TEXEL_SHORT ? cudaReadModeNormalizedFloat : cudaReadModeElementType;
-  if (result == cudaSuccess)
-    result = cudaCreateSurfaceObject(&image->surface, &resource);
-  if (result == cudaSuccess)
-    result = cudaCreateTextureObject(&image->texture, &resource, &sampling, nullptr);
-  cuda_ok(queue, result, "making a texture");
-  return sino_queue_check(queue, error);
+  ImageShape shape = {formats[images->way.texel], extent_of(*images), cudaAddressModeClamp,
+                      images->way.storage == SINO_STACK_LAYERS};
+  images->textured = create_image(queue, shape, error);
+  return images->textured != nullptr;
 }
 
 static void destroy(SinoQueue *queue, SinoImages *images) {

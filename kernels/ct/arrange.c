@@ -132,8 +132,8 @@ void sino_arrangement_clear(SinoArrangement *arrangement) {
   free(arrangement->weights);
 }
 
-SinoSight sino_upright_sight(const SinoArrangement *arrangement, const SinoViews *views,
-                             size_t view, const SinoGrid *grid, int first_row, int first_column) {
+static SinoSight upright_sight(const SinoArrangement *arrangement, const SinoViews *views,
+                               size_t view, const SinoGrid *grid, int first_row, int first_column) {
   const SinoUpright *upright = &arrangement->upright;
   SinoSource source = sino_source(views, view);
   double cosine = cos(arrangement->angles_rad[view]), sine = sin(arrangement->angles_rad[view]);
@@ -147,4 +147,44 @@ SinoSight sino_upright_sight(const SinoArrangement *arrangement, const SinoViews
   SinoSight sight = sino_sight(&projection, grid);
   sight.weight = (float)(arrangement->weights[view] * views->unit / upright->pixel);
   return sight;
+}
+
+static bool find_symmetry(SinoLayers *layers, const SinoArrangement *arrangement,
+                          const SinoSights *seen, const SinoCut *slab, SinoError *error) {
+  SinoQuarters quarters;
+  bool ok = sino_quarters_make(&quarters, seen, sino_most_layers(seen->count), error);
+  if (quarters.places) {
+    layers->symmetry.kind = SINO_SYMMETRY_QUARTERS;
+    layers->count = quarters.places;
+  } else {
+    layers->symmetry = sino_find_mirror(seen, slab->slice, slab->slices);
+  }
+  for (size_t i = 0; i < quarters.places; i++) {
+    layers->frames[i] = arrangement->frames[quarters.views[i]];
+    layers->sights[i] = quarters.sights[i];
+  }
+  sino_quarters_clear(&quarters);
+  return ok;
+}
+
+bool sino_layers_make(SinoLayers *layers, const SinoArrangement *arrangement,
+                      const SinoViews *views, const SinoGrid *grid, SinoRows rows,
+                      SinoColumns columns, const SinoCut *slab, SinoError *error) {
+  size_t most = sino_most_layers(views->count);
+  *layers = (SinoLayers){.count = views->count,
+                         .frames = sino_calloc(most, sizeof(SinoFrameView), error),
+                         .sights = sino_calloc(most, sizeof(SinoSight), error)};
+  if (!layers->frames || !layers->sights)
+    return false;
+  for (size_t view = 0; view < views->count; view++) {
+    layers->frames[view] = arrangement->frames[view];
+    layers->sights[view] = upright_sight(arrangement, views, view, grid, rows.first, columns.first);
+  }
+  SinoSights seen = {layers->sights, views->count, rows.end - rows.first, columns.count, grid};
+  return !slab || find_symmetry(layers, arrangement, &seen, slab, error);
+}
+
+void sino_layers_clear(SinoLayers *layers) {
+  free(layers->frames);
+  free(layers->sights);
 }

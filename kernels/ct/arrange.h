@@ -1,9 +1,9 @@
 /* What a filtered backprojection works out on the host from its views. Private to fbp.c. */
 #pragma once
 
-#include "ct/cone.h"
 #include "ct/fbp.h"
 #include "ct/resample.h"
+#include "ct/symmetry.h"
 
 typedef struct {
   SinoUpright upright;
@@ -19,6 +19,21 @@ bool sino_arrange(SinoArrangement *arrangement, const SinoViews *views, const Si
                   SinoError *error);
 void sino_arrangement_clear(SinoArrangement *arrangement);
 
-/* How a view of a circle sees the grid, on layers that start at this upright row and column. */
-SinoSight sino_upright_sight(const SinoArrangement *arrangement, const SinoViews *views,
-                             size_t view, const SinoGrid *grid, int first_row, int first_column);
+/* The views of a circle, in the order in which they become layers. */
+typedef struct {
+  SinoSymmetry symmetry;
+  size_t count;
+  SinoFrameView *frames;
+  SinoSight *sights;
+} SinoLayers;
+
+/* Sets of quarter turns may be filled up, as far as this. */
+static inline size_t sino_most_layers(size_t views) {
+  return views + views / 2;
+}
+
+/* The layers hold these upright rows and columns. A symmetry is sought if there is a `slab`. */
+bool sino_layers_make(SinoLayers *layers, const SinoArrangement *arrangement,
+                      const SinoViews *views, const SinoGrid *grid, SinoRows rows,
+                      SinoColumns columns, const SinoCut *slab, SinoError *error);
+void sino_layers_clear(SinoLayers *layers);

@@ -51,8 +51,7 @@ static __global__ void __launch_bounds__(TILE *TILE)
 static void *create(SinoQueue *queue, const SinoBeam *beam, SinoError *error) {
   cudaExtent extent = {size_t(beam->bins), size_t(beam->max_views),
                        sino_divide_up(beam->max_slices, LANES)};
-  return create_image(queue, cudaCreateChannelDescHalf4(), extent, true, cudaAddressModeBorder,
-                      error);
+  return create_image(queue, {cudaCreateChannelDescHalf4(), extent, cudaAddressModeBorder}, error);
 }
 
 static void load(SinoQueue *queue, const SinoBeam *beam, void *store, int first_view,

@@ -37,7 +37,9 @@ SinoCone *sino_cone_create(SinoQueue *queue, const SinoConeShape *shape, SinoErr
   if (!cone)
     return NULL;
   *cone = (SinoCone){.queue = queue, .ops = SINO_PICK(queue, sino_cone), .shape = *shape};
-  cone->store = cone->ops->create(queue, shape, error);
+  if (shape->symmetry.kind == SINO_SYMMETRY_QUARTERS)
+    cone->shape.layers = sino_round_up(shape->layers, 4);
+  cone->store = cone->ops->create(queue, &cone->shape, error);
   if (cone->store)
     return cone;
   free(cone);
@@ -51,9 +53,10 @@ void sino_cone_destroy(SinoCone *cone) {
 }
 
 size_t sino_cone_bytes(const SinoConeShape *shape, SinoBackend backend) {
-  size_t texels = shape->layers * (size_t)(shape->rows + 1) * (size_t)(shape->columns + 1);
-  return backend == SINO_BACKEND_CUDA ? texels * sizeof(SinoHalf)
-                                      : (texels + SINO_BETWEEN_SLACK) * sizeof(float);
+  size_t texels = (size_t)(shape->rows + 1) * (size_t)(shape->columns + 1);
+  return backend == SINO_BACKEND_CUDA
+             ? sino_round_up(shape->layers + shape->layers / 4 + 1, 4) * texels * sizeof(SinoHalf)
+             : (shape->layers * texels + SINO_BETWEEN_SLACK) * sizeof(float);
 }
 
 bool sino_cone_load(SinoCone *cone, size_t first_layer, const SinoFiltered *views,
@@ -75,6 +78,11 @@ static bool make_task(const SinoCone *cone, size_t count, SinoConeMode mode, int
                          .middle = 0.5f * (float)(size - 1),
                          .mode = mode,
                          .count = (int)count};
+  SinoSymmetryKind kind = cone->shape.symmetry.kind;
+  if (kind != SINO_SYMMETRY_NONE && (cut->rows != size || cut->columns != size))
+    return SINO_REFUSE(error, "a symmetric backprojection makes only whole slices.");
+  if (kind == SINO_SYMMETRY_QUARTERS && count % 4)
+    return SINO_REFUSE(error, "%zu views are not whole sets of four.", count);
   return (cone->loaded_rows && count <= cone->shape.layers && cut->slices > 0 && cut->rows > 0 &&
           cut->columns > 0) ||
          SINO_REFUSE(error, "a backprojection needs loaded views, and voxels.");

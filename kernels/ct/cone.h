@@ -31,6 +31,9 @@ typedef enum {
 typedef struct {
   int rows, columns;
   size_t layers;
+  /* With one, cuts are of whole slices. With quarter turns, views are loaded in order and run in
+   * whole sets, and a relaxation counts every place of a set. */
+  SinoSymmetry symmetry;
 } SinoConeShape;
 
 typedef struct SinoCone SinoCone;
@@ -38,7 +41,7 @@ typedef struct SinoCone SinoCone;
 SinoCone *sino_cone_create(SinoQueue *queue, const SinoConeShape *shape, SinoError *error);
 void sino_cone_destroy(SinoCone *cone);
 
-/* An upper bound on the device memory of such a plan. It uses no workspace. */
+/* An upper bound on the device memory of such a plan, with any symmetry. It uses no workspace. */
 size_t sino_cone_bytes(const SinoConeShape *shape, SinoBackend backend);
 
 /* Takes views as the layers from `first_layer` on. They may have fewer rows than planned, and the

@@ -1,12 +1,11 @@
 /* Backprojection by the texture units, from a layer of half floats for each view.
  *
  * A thread keeps the sums of a short run of slices in registers, and one filtered fetch makes one
- * update. The limit is the units' rate: four fetches a clock on each multiprocessor. */
-#include "ct/cone_backend.h"
-#include "device/image.cuh"
+ * update. The limit is the units' rate: four fetches a clock on each multiprocessor. Symmetric
+ * views go to cone_symmetric.cu. */
+#include "ct/cone_symmetric.cuh"
 
-constexpr int THREADS = QUAD_TILE * QUAD_TILE, LONG_RUN = 8;
-constexpr size_t UPDATES_PER_LAUNCH = size_t(1) << 26; /* on each SM: 20 ms on an Orin Nano */
+constexpr int THREADS = TILE_THREADS, LONG_RUN = 8;
 
 /* The last row is written again below itself, where a fetch may touch it with no weight. */
 static __global__ void pack(SinoFiltered views, SinoConeShape shape, int first_layer,
@@ -30,8 +29,7 @@ template <int RUN> struct Voxels {
   __device__ Voxels(const SinoConeTask &task, int first_run) {
     const SinoCut &cut = task.cut;
     int first = (first_run + int(blockIdx.z)) * RUN, along = int(thread_index());
-    int2 place = place_in_quads();
-    place = {int(blockIdx.x) * QUAD_TILE + place.x, int(blockIdx.y) * QUAD_TILE + place.y};
+    int2 place = place_in_tiles();
     if (cut.rows == 1 || cut.columns == 1)
       place = cut.rows == 1 ? int2{along, 0} : int2{0, along};
     slice = cut.slice + first;
@@ -77,8 +75,7 @@ static __global__ void __launch_bounds__(THREADS)
   float sums[RUN] = {}, seen[RUN] = {};
 #pragma unroll(RUN == 1 ? 4 : 1)
   for (int view = 0; view < task.count; view++) {
-    SinoSight sight;
-    memcpy(&sight, __builtin_assume_aligned(task.sights + view, 16), sizeof sight);
+    SinoSight sight = load_sight(task.sights + view);
     if (voxels.slice + RUN <= sight.first_slice || voxels.slice >= sight.end_slice)
       continue;
     if (!RELAXES && RUN > 1 && sight.depth[2] == 0 && sight.column[2] == 0) {
@@ -131,13 +128,16 @@ static __global__ void __launch_bounds__(THREADS)
 }
 
 static void *create(SinoQueue *queue, const SinoConeShape *shape, SinoError *error) {
+  if (shape->symmetry.kind != SINO_SYMMETRY_NONE)
+    return sino_symmetric_create(queue, shape, error);
   cudaExtent extent = {size_t(shape->columns), size_t(shape->rows), shape->layers};
-  return create_image(queue, cudaCreateChannelDescHalf(), extent, true, cudaAddressModeClamp,
-                      error);
+  return create_image(queue, {cudaCreateChannelDescHalf(), extent}, error);
 }
 
 static void load(SinoQueue *queue, void *store, const SinoConeShape *shape, size_t first_layer,
                  const SinoFiltered *views) {
+  if (shape->symmetry.kind != SINO_SYMMETRY_NONE)
+    return sino_symmetric_load(queue, static_cast<Image *>(store), shape, first_layer, views);
   dim3 grid(unsigned(views->views * views->rows), blocks_for(shape->columns, THREADS));
   pack<<<grid, THREADS, 0, stream_of(queue)>>>(*views, *shape, int(first_layer),
                                                static_cast<Image *>(store)->surface);
@@ -150,9 +150,7 @@ static void launch(SinoQueue *queue, const SinoConeTask *task, Kernel short_runs
   const SinoCut &cut = task->cut;
   int run = cut.slices > 2 ? LONG_RUN : 1, runs = int(blocks_for(cut.slices, run));
   size_t points = size_t(cut.rows) * cut.columns;
-  size_t fitting = UPDATES_PER_LAUNCH * sino_device_info(queue->device)->processors /
-                   (points * run * max(task->count, 1));
-  int at_once = int(SINO_MIN(fitting + 1, size_t(65535)));
+  int at_once = runs_at_once(queue, points * run * task->count);
   dim3 grid(blocks_for(cut.columns, QUAD_TILE), blocks_for(cut.rows, QUAD_TILE));
   if (cut.rows == 1 || cut.columns == 1)
     grid = dim3(blocks_for(points, THREADS));
@@ -166,7 +164,9 @@ static void launch(SinoQueue *queue, const SinoConeTask *task, Kernel short_runs
 }
 
 static void run(SinoQueue *queue, const SinoConeTask *task) {
-  if (task->mode == SINO_CONE_RELAX)
+  if (task->shape.symmetry.kind != SINO_SYMMETRY_NONE)
+    sino_symmetric_run(queue, task);
+  else if (task->mode == SINO_CONE_RELAX)
     launch(queue, task, add_views<1, true>, add_views<LONG_RUN, true>);
   else
     launch(queue, task, add_views<1, false>, add_views<LONG_RUN, false>);

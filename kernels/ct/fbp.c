@@ -35,15 +35,15 @@ typedef struct {
 } Run;
 
 SinoFbp *sino_fbp_create(SinoQueue *queue, const SinoFbpSettings *settings, SinoError *error) {
-  size_t max_views = settings->max_views;
+  size_t layers = sino_most_layers(settings->max_views);
   SinoFbp *fbp = sino_calloc(1, sizeof *fbp, error);
   if (!fbp)
     return NULL;
-  *fbp = (SinoFbp){
-      .queue = queue,
-      .settings = *settings,
-      .frames = sino_device_alloc(queue->device, max_views * sizeof(SinoFrameView), error),
-      .sights = sino_device_alloc(queue->device, max_views * sizeof(SinoSight), error)};
+  *fbp =
+      (SinoFbp){.queue = queue,
+                .settings = *settings,
+                .frames = sino_device_alloc(queue->device, layers * sizeof(SinoFrameView), error),
+                .sights = sino_device_alloc(queue->device, layers * sizeof(SinoSight), error)};
   if (fbp->frames && fbp->sights)
     return fbp;
   sino_fbp_destroy(fbp);
@@ -76,10 +76,11 @@ static SinoSliceGrid seen_as_parallel(const SinoViews *views, const SinoGrid *gr
   return seen;
 }
 
+/* A multiple of four if it can be, to keep sets of quarter turns together. */
 static size_t views_at_once(const SinoFbpSettings *settings, size_t rows, size_t row_bytes) {
   size_t fitting = SINO_MIN(settings->scratch_bytes, MOST_SCRATCH_BYTES) / (rows * row_bytes);
   size_t most = SINO_MIN(settings->max_views, rows > FEW_ROWS ? MOST_LAYERS : SINO_MAX_LAYERS);
-  return SINO_MIN(SINO_MAX(fitting, 1), most);
+  return SINO_MIN(fitting < 4 ? SINO_MAX(fitting, 1) : fitting / 4 * 4, most);
 }
 
 static size_t lines_at_once(const SinoFbpSettings *settings, int columns, SinoColumns wanted,
@@ -104,7 +105,7 @@ size_t sino_fbp_bytes(const SinoFbpSettings *settings, const SinoViews *views, c
   bool is_parallel = views->scanner.kind == SINO_BEAM_PARALLEL;
   size_t rows = (size_t)(is_parallel ? (slices ? slices : grid->slices) : upright.rows);
   SinoConeShape shape = {(int)rows, wanted.count, layers_at_once(settings, wanted, rows)};
-  return max_views * (sizeof(SinoFrameView) + sizeof(SinoSight)) +
+  return sino_most_layers(max_views) * (sizeof(SinoFrameView) + sizeof(SinoSight)) +
          lines_at_once(settings, upright.columns, wanted, rows) *
              sino_filter_line_bytes(upright.columns, wanted) +
          (is_parallel && slices ? sino_backproject_bytes(&seen, max_views, rows)
@@ -127,17 +128,22 @@ static bool provide_filter(const Run *run, int columns, size_t rows) {
   return fbp->filter != NULL;
 }
 
-static bool provide_cone(const Run *run, int rows, size_t least_layers) {
+static bool has_textures(const SinoFbp *fbp) {
+  return sino_device_info(fbp->queue->device)->backend == SINO_BACKEND_CUDA;
+}
+
+static bool provide_cone(const Run *run, int rows, size_t least_layers, SinoSymmetry symmetry) {
   SinoFbp *fbp = run->fbp;
   const SinoConeShape *old = &fbp->cone_shape;
-  fbp->choice.backprojector =
-      sino_device_info(fbp->queue->device)->backend == SINO_BACKEND_CUDA ? "textures" : "vectors";
+  fbp->choice.backprojector = has_textures(fbp) ? "textures" : "vectors";
+  fbp->choice.symmetry = symmetry.kind;
   if (fbp->cone && old->columns == run->wanted.count && old->rows >= rows &&
-      old->layers >= least_layers)
+      old->layers >= least_layers && sino_same_symmetry(old->symmetry, symmetry))
     return true;
   sino_cone_destroy(fbp->cone);
   size_t layers = layers_at_once(&fbp->settings, run->wanted, (size_t)rows);
-  fbp->cone_shape = (SinoConeShape){rows, run->wanted.count, SINO_MAX(layers, least_layers)};
+  fbp->cone_shape =
+      (SinoConeShape){rows, run->wanted.count, SINO_MAX(layers, least_layers), symmetry};
   fbp->cone = sino_cone_create(fbp->queue, &fbp->cone_shape, run->error);
   return fbp->cone != NULL;
 }
@@ -168,13 +174,14 @@ static bool filter_views(Run *run, size_t first_view, size_t count, SinoRows row
   return true;
 }
 
-/* The most layers that fit, and that whole batches of the filter make up. */
+/* The most layers that fit, and that whole batches of the filter or whole sets make up. */
 static size_t chunk_of(const Run *run, int rows) {
-  size_t layers = run->fbp->cone_shape.layers;
+  const SinoConeShape *shape = &run->fbp->cone_shape;
   size_t batch =
       lines_at_once(&run->fbp->settings, run->arrangement.task.columns, run->wanted, (size_t)rows) /
       (size_t)rows;
-  return batch && layers > batch ? layers / batch * batch : layers;
+  size_t chunk = batch && shape->layers > batch ? shape->layers / batch * batch : shape->layers;
+  return shape->symmetry.kind == SINO_SYMMETRY_QUARTERS ? sino_round_up(chunk, 4) : chunk;
 }
 
 static bool run_parallel_slab(Run *run, const SinoSliceGrid *seen) {
@@ -202,27 +209,15 @@ static bool run_parallel_slab(Run *run, const SinoSliceGrid *seen) {
                               run->cuts->values, run->error);
 }
 
-static bool upload_sights(const Run *run, int first_row) {
-  SinoSight *sights = sino_calloc(run->views->count, sizeof *sights, run->error);
-  if (!sights)
-    return false;
-  for (size_t view = 0; view < run->views->count; view++)
-    sights[view] = sino_upright_sight(&run->arrangement, run->views, view, run->grid, first_row,
-                                      run->wanted.first);
-  sino_queue_upload(run->fbp->queue, run->fbp->sights, sights, run->views->count * sizeof *sights);
-  free(sights);
-  return true;
-}
-
-static bool run_circle(Run *run) {
+static bool run_layers(Run *run, const SinoLayers *layers, SinoRows rows) {
   SinoFbp *fbp = run->fbp;
-  SinoRows rows = sino_upright_rows(&run->arrangement.upright, run->views, run->grid,
-                                    run->first_slice, run->end_slice - run->first_slice);
-  if (!provide_cone(run, rows.end - rows.first, 1) || !upload_sights(run, rows.first))
+  if (!provide_cone(run, rows.end - rows.first, 1, layers->symmetry))
     return false;
+  sino_queue_upload(fbp->queue, fbp->frames, layers->frames, layers->count * sizeof(SinoFrameView));
+  sino_queue_upload(fbp->queue, fbp->sights, layers->sights, layers->count * sizeof(SinoSight));
   size_t chunk = chunk_of(run, rows.end - rows.first);
-  for (size_t first = 0; first < run->views->count; first += chunk) {
-    size_t count = SINO_MIN(chunk, run->views->count - first);
+  for (size_t first = 0; first < layers->count; first += chunk) {
+    size_t count = SINO_MIN(chunk, layers->count - first);
     bool ok = filter_views(run, first, count, rows, fbp->cone);
     for (size_t i = 0; ok && i < run->cut_count; i++)
       ok = sino_cone_run(fbp->cone, fbp->sights + first, count,
@@ -232,6 +227,18 @@ static bool run_circle(Run *run) {
       return false;
   }
   return true;
+}
+
+static bool run_circle(Run *run, bool is_slab) {
+  SinoRows rows = sino_upright_rows(&run->arrangement.upright, run->views, run->grid,
+                                    run->first_slice, run->end_slice - run->first_slice);
+  bool seeks_symmetry = is_slab && has_textures(run->fbp);
+  SinoLayers layers;
+  bool ok = sino_layers_make(&layers, &run->arrangement, run->views, run->grid, rows, run->wanted,
+                             seeks_symmetry ? run->cuts : NULL, run->error) &&
+            run_layers(run, &layers, rows);
+  sino_layers_clear(&layers);
+  return ok;
 }
 
 static bool run_helix(Run *run) {
@@ -244,7 +251,7 @@ static bool run_helix(Run *run) {
                          .weight = (float)(SINO_PI * run->views->unit / (directions * pixel))};
   wedges.wedges = sino_wedges_between(helix, wedges.voxel * (float)run->first_slice,
                                       wedges.voxel * (float)(run->end_slice - 1));
-  if (!provide_cone(run, helix->rows, (size_t)wedges.wedges.half_turns))
+  if (!provide_cone(run, helix->rows, (size_t)wedges.wedges.half_turns, (SinoSymmetry){0}))
     return false;
   int chunk = (int)run->fbp->cone_shape.layers / wedges.wedges.half_turns;
   for (int first = 0; first < directions; first += chunk) {
@@ -273,13 +280,13 @@ static bool run_arranged(Run *run) {
   run->wanted = sino_grid_columns(&seen);
   fbp->choice = arrangement->choice;
   arrangement->task.views = fbp->frames;
-  sino_queue_upload(fbp->queue, fbp->frames, arrangement->frames,
-                    run->views->count * sizeof(SinoFrameView));
-  if (kind == SINO_BEAM_HELICAL)
-    return run_helix(run);
   bool is_slab = run->cut_count == 1 && run->cuts->rows == run->grid->size &&
                  run->cuts->columns == run->grid->size;
-  return kind == SINO_BEAM_PARALLEL && is_slab ? run_parallel_slab(run, &seen) : run_circle(run);
+  if (kind == SINO_BEAM_CONE || (kind == SINO_BEAM_PARALLEL && !is_slab))
+    return run_circle(run, is_slab);
+  sino_queue_upload(fbp->queue, fbp->frames, arrangement->frames,
+                    run->views->count * sizeof(SinoFrameView));
+  return kind == SINO_BEAM_HELICAL ? run_helix(run) : run_parallel_slab(run, &seen);
 }
 
 bool sino_fbp_run(SinoFbp *fbp, const SinoViews *views, const SinoGrid *grid, const SinoCut *cuts,

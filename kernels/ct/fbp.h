@@ -39,6 +39,7 @@ bool sino_fbp_run(SinoFbp *fbp, const SinoViews *views, const SinoGrid *grid, co
 typedef struct {
   const char *weights;       /* such as "short scan" */
   const char *backprojector; /* "tensor cores", "textures" or "vectors" */
+  SinoSymmetryKind symmetry; /* that the textures made use of */
   SinoGap gap; /* the widest that other views could not make up for, or of a helix any */
 } SinoFbpChoice;
 

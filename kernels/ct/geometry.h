@@ -122,6 +122,28 @@ static inline SinoCut sino_slab(const SinoGrid *grid, int first_slice, int slice
   return (SinoCut){first_slice, 0, 0, slices, grid->size, grid->size, values};
 }
 
+/* What a kernel may take for granted of its views, so that one texture fetch serves several voxels
+ * or rays. symmetry.h finds it. The CPU backend has no use for it. */
+typedef enum {
+  SINO_SYMMETRY_NONE,
+  SINO_SYMMETRY_MIRROR,  /* about the plane of the source's circle */
+  SINO_SYMMETRY_QUARTERS /* they come in sets of four, each a quarter turn after the one before */
+} SinoSymmetryKind;
+
+typedef struct {
+  SinoSymmetryKind kind;
+  int row_sum, slice_sum; /* of any row or slice and its mirror image; or 0 */
+} SinoSymmetry;
+
+static inline bool sino_same_symmetry(SinoSymmetry a, SinoSymmetry b) {
+  return a.kind == b.kind && a.row_sum == b.row_sum && a.slice_sum == b.slice_sum;
+}
+
+/* How many places from `sum` / 2 up it takes to hold each of `count` items, or its image. */
+static inline int sino_folded_count(int count, int sum) {
+  return SINO_MAX(count - 1, sum) - sum / 2 + 1;
+}
+
 /* A set of views, in any order. */
 typedef struct {
   SinoScanner scanner;

@@ -39,7 +39,8 @@ SinoFan sino_fan(const SinoPose *pose, bool is_parallel, const SinoGrid *grid) {
   return fan;
 }
 
-SinoProjector *sino_projector_create(SinoQueue *queue, int size, int slices, SinoError *error) {
+SinoProjector *sino_projector_create(SinoQueue *queue, int size, int slices, SinoSymmetry mirror,
+                                     SinoError *error) {
   if (SINO_MIN(size, slices) < 1 || SINO_MAX(size, slices) > SINO_MAX_PROJECTED_SIDE) {
     sino_error_set(error, SINO_ERROR_INPUT, "a projected volume has 1 to %d voxels a side.",
                    SINO_MAX_PROJECTED_SIDE);
@@ -48,8 +49,7 @@ SinoProjector *sino_projector_create(SinoQueue *queue, int size, int slices, Sin
   SinoProjector *projector = sino_calloc(1, sizeof *projector, error);
   if (!projector)
     return NULL;
-  *projector =
-      (SinoProjector){queue, SINO_PICK(queue, sino_project), {.size = size, .slices = slices}};
+  *projector = (SinoProjector){queue, SINO_PICK(queue, sino_project), {size, slices, mirror}};
   projector->volume.store = projector->ops->create(queue, &projector->volume, error);
   if (projector->volume.store)
     return projector;
@@ -64,9 +64,10 @@ void sino_projector_destroy(SinoProjector *projector) {
 }
 
 size_t sino_projector_bytes(int size, int slices, SinoBackend backend) {
-  return backend == SINO_BACKEND_CUDA
-             ? (size_t)size * (size_t)size * (size_t)slices * sizeof(SinoHalf)
-             : sino_project_upright_bytes(size, slices);
+  /* There are two copies, and a texture's rows come in eights. */
+  size_t rows = sino_round_up((size_t)slices + (size_t)slices / 4, 8);
+  return backend == SINO_BACKEND_CUDA ? 2 * (size_t)size * (size_t)size * rows * sizeof(SinoHalf)
+                                      : sino_project_upright_bytes(size, slices);
 }
 
 bool sino_projector_load(SinoProjector *projector, const float *volume, SinoError *error) {

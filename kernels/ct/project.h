@@ -8,7 +8,7 @@
 
 SINO_BEGIN_DECLS
 
-enum { SINO_MAX_PROJECTED_SIDE = 16384 }; /* of a texture in three dimensions */
+enum { SINO_MAX_PROJECTED_SIDE = 16384 };
 
 /* A view's rays, in voxels as (column, row, slice). The ray to pixel (row, column) passes through
  * the point `through[0] + column through[1] + row through[2]`, and its direction is made alike. */
@@ -21,10 +21,12 @@ SinoFan sino_fan(const SinoPose *pose, bool is_parallel, const SinoGrid *grid);
 
 typedef struct SinoProjector SinoProjector;
 
-SinoProjector *sino_projector_create(SinoQueue *queue, int size, int slices, SinoError *error);
+/* `mirror` is from sino_find_mirror(), and must hold for every view that the plan is to make. */
+SinoProjector *sino_projector_create(SinoQueue *queue, int size, int slices, SinoSymmetry mirror,
+                                     SinoError *error);
 void sino_projector_destroy(SinoProjector *projector);
 
-/* The device memory of such a plan. It uses no workspace. */
+/* An upper bound on the device memory of such a plan. It uses no workspace. */
 size_t sino_projector_bytes(int size, int slices, SinoBackend backend);
 
 /* Takes a volume in device memory, which must stay as it is while it is projected. On CUDA it is

@@ -10,6 +10,7 @@ SINO_BEGIN_DECLS
 
 typedef struct {
   int size, slices;
+  SinoSymmetry symmetry;
   const float *volume;
   void *store;
 } SinoProjected;

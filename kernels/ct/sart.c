@@ -22,6 +22,7 @@ struct SinoSart {
   float *volume;
   SinoGrid grid;
   SinoProjector *projector;
+  SinoSymmetry mirror; /* of the projector */
   SinoRegulariser *regulariser;
   SinoCone *cone;
   SinoConeShape cone_shape;
@@ -49,6 +50,7 @@ SinoSart *sino_sart_create(SinoQueue *queue, size_t max_views, SinoError *error)
 
 static void release_volume(SinoSart *sart) {
   sino_projector_destroy(sart->projector);
+  sart->projector = NULL;
   sino_regulariser_destroy(sart->regulariser);
   sino_device_free(sart->queue->device, sart->volume);
 }
@@ -80,7 +82,8 @@ SinoGrid sino_sart_grid(const SinoViews *views, const SinoGrid *grid, int first_
 }
 
 static size_t views_at_once(size_t pixels, size_t layers) {
-  return SINO_MIN(sino_divide_up(RAYS_AT_ONCE, pixels), layers);
+  size_t views = sino_divide_up(RAYS_AT_ONCE, pixels);
+  return SINO_MIN(views < 4 ? views : sino_round_up(views, 4), layers);
 }
 
 size_t sino_sart_bytes(const SinoGrid *solved, SinoSampling sampling, size_t max_views,
@@ -118,32 +121,46 @@ static bool slide(SinoSart *sart, double first_z, SinoError *error) {
 static bool provide_volume(SinoSart *sart, SinoGrid grid, bool resumes, bool may_grow,
                            SinoError *error) {
   const SinoGrid *old = &sart->grid;
-  if (resumes && sart->volume && old->size == grid.size && old->voxel == grid.voxel &&
-      old->slices >= grid.slices) {
+  bool is_like = sart->volume && old->size == grid.size;
+  if (resumes && is_like && old->voxel == grid.voxel && old->slices >= grid.slices) {
     bool ok = slide(sart, grid.first_z, error);
     sart->grid.first_z = grid.first_z;
     return ok;
   }
-  release_volume(sart);
   grid.slices += may_grow;
   size_t bytes = slice_voxels(&grid) * (size_t)grid.slices * sizeof(float);
+  if (is_like && old->slices == grid.slices) {
+    sino_regulariser_reset(sart->regulariser);
+  } else {
+    release_volume(sart);
+    sart->regulariser = sino_regulariser_create(sart->queue, grid.size, grid.slices, error);
+    sart->volume = sart->regulariser ? sino_device_alloc(sart->queue->device, bytes, error) : NULL;
+  }
   sart->grid = grid;
-  sart->projector = sino_projector_create(sart->queue, grid.size, grid.slices, error);
-  sart->regulariser =
-      sart->projector ? sino_regulariser_create(sart->queue, grid.size, grid.slices, error) : NULL;
-  sart->volume = sart->regulariser ? sino_device_alloc(sart->queue->device, bytes, error) : NULL;
   if (sart->volume)
     sino_queue_clear(sart->queue, sart->volume, bytes);
   return sart->volume != NULL;
 }
 
-static bool provide_cone(SinoSart *sart, SinoSampling sampling, SinoError *error) {
-  if (sart->cone && sart->cone_shape.rows == sampling.rows &&
-      sart->cone_shape.columns == sampling.columns)
+static bool provide_projector(SinoSart *sart, SinoSymmetry mirror, SinoError *error) {
+  if (sart->projector && sino_same_symmetry(sart->mirror, mirror))
+    return true;
+  sino_projector_destroy(sart->projector);
+  sart->mirror = mirror;
+  sart->projector =
+      sino_projector_create(sart->queue, sart->grid.size, sart->grid.slices, mirror, error);
+  return sart->projector != NULL;
+}
+
+static bool provide_cone(SinoSart *sart, SinoSampling sampling, SinoSymmetry symmetry,
+                         SinoError *error) {
+  const SinoConeShape *old = &sart->cone_shape;
+  if (sart->cone && old->rows == sampling.rows && old->columns == sampling.columns &&
+      sino_same_symmetry(old->symmetry, symmetry))
     return true;
   sino_cone_destroy(sart->cone);
-  sart->cone_shape =
-      (SinoConeShape){sampling.rows, sampling.columns, sino_largest_subset(sart->max_views)};
+  sart->cone_shape = (SinoConeShape){sampling.rows, sampling.columns,
+                                     sino_largest_subset(sart->max_views), symmetry};
   sart->cone = sino_cone_create(sart->queue, &sart->cone_shape, error);
   return sart->cone != NULL;
 }
@@ -208,7 +225,9 @@ static bool solve(SinoSart *sart, const SinoViews *views, const SinoSartSettings
                   double *residual, SinoError *error) {
   SinoSubsets subsets;
   double squares[2] = {0, 0};
-  bool ok = sino_subsets_make(&subsets, views, &sart->grid, error);
+  bool ok = sino_subsets_make(&subsets, views, &sart->grid, error) &&
+            provide_projector(sart, subsets.mirror, error) &&
+            provide_cone(sart, views->sampling, subsets.best, error);
   if (ok) {
     sino_queue_upload(sart->queue, sart->fans, subsets.fans, views->count * sizeof(SinoFan));
     sino_queue_upload(sart->queue, sart->sights, subsets.sights, views->count * sizeof(SinoSight));
@@ -219,6 +238,8 @@ static bool solve(SinoSart *sart, const SinoViews *views, const SinoSartSettings
        i++)
     ok = pass(sart, views, &subsets, settings->tv_weight, error);
   sino_subsets_clear(&subsets);
+  if (!residual)
+    return ok;
   ok = ok && compare(sart, views, 0, views->count, false, error) &&
        take_squares(sart, views->count, squares, error);
   *residual = squares[1] > 0 ? sqrt(squares[0] / squares[1]) : 0;
@@ -231,10 +252,11 @@ bool sino_sart_run(SinoSart *sart, const SinoViews *views, const SinoGrid *grid,
   if (!views->count || views->count > sart->max_views)
     return SINO_REFUSE(error, "the reconstruction needs 1 to %zu views, not %zu.", sart->max_views,
                        views->count);
-  SinoGrid solved = sino_sart_grid(views, grid, slab->slice, slab->slices);
+  SinoGrid solved =
+      settings->holds_object ? *grid : sino_sart_grid(views, grid, slab->slice, slab->slices);
   if (!provide_volume(sart, solved, settings->resumes, views->scanner.kind == SINO_BEAM_HELICAL,
                       error) ||
-      !provide_cone(sart, views->sampling, error) || !solve(sart, views, settings, residual, error))
+      !solve(sart, views, settings, residual, error))
     return false;
   size_t below = (size_t)(slab->slice + lround((grid->first_z - solved.first_z) / grid->voxel));
   int border = (solved.size - grid->size) / 2;

@@ -16,6 +16,7 @@ typedef struct {
   bool resumes;     /* starts from the last run's volume, where that overlaps this one */
   bool (*stops)(void *user, int passes); /* is asked between passes; may be NULL */
   void *user;
+  bool holds_object; /* the grid is known to, and is solved for in place of sino_sart_grid() */
 } SinoSartSettings;
 
 typedef struct SinoSart SinoSart;
@@ -33,7 +34,7 @@ size_t sino_sart_bytes(const SinoGrid *solved, SinoSampling sampling, size_t max
                        SinoBackend backend);
 
 /* Writes the attenuation per unit of length to a slab of whole slices. `residual` is then the norm
- * of what the rays lack, over the norm of their values. */
+ * of what the rays lack, over the norm of their values. It costs a projection, and may be NULL. */
 bool sino_sart_run(SinoSart *sart, const SinoViews *views, const SinoGrid *grid,
                    const SinoCut *slab, const SinoSartSettings *settings, double *residual,
                    SinoError *error);

@@ -21,8 +21,8 @@ static size_t subset_count(size_t views) {
 }
 
 size_t sino_largest_subset(size_t max_views) {
-  return SINO_MIN(SINO_MAX(sino_divide_up(max_views, USUAL_SUBSETS), 2 * (size_t)FEWEST_VIEWS),
-                  MOST_VIEWS);
+  size_t usual = sino_round_up(sino_divide_up(max_views, USUAL_SUBSETS), 4);
+  return SINO_MIN(SINO_MAX(usual, 2 * (size_t)FEWEST_VIEWS), MOST_VIEWS);
 }
 
 void sino_heights_passed(const SinoViews *views, size_t view, double radius, double *low,
@@ -62,36 +62,62 @@ static SinoSight sight_of(const SinoViews *views, size_t view, const SinoPose *p
   return sight;
 }
 
-/* Views are dealt out in order of direction. Steps of the golden ratio then keep each subset unlike
+/* Deals out items in order of their keys. Steps of the golden ratio then keep each subset unlike
  * the last few. */
-static void order_views(const SinoViews *views, size_t subsets, Entry *order) {
-  double period_rad = views->scanner.kind == SINO_BEAM_PARALLEL ? SINO_PI : 2 * SINO_PI;
-  for (size_t i = 0; i < views->count; i++) {
-    double turns = views->shots[i].angle_rad / period_rad;
-    order[i] = (Entry){views->scanner.kind == SINO_BEAM_HELICAL ? turns : turns - floor(turns), i};
-  }
-  qsort(order, views->count, sizeof *order, by_key);
-  for (size_t i = 0; i < views->count; i++)
+static void deal(Entry *order, size_t count, size_t subsets) {
+  qsort(order, count, sizeof *order, by_key);
+  for (size_t i = 0; i < count; i++)
     order[i].key = fmod(0.3819660112501051 * (double)(i % subsets), 1) + 1e-9 * (double)i;
-  qsort(order, views->count, sizeof *order, by_key);
+  qsort(order, count, sizeof *order, by_key);
+}
+
+/* Views go by direction. A set of quarter turns is dealt as one, and such sets come in that order.
+ */
+static void order_views(const SinoViews *views, const SinoQuarters *quarters, size_t subsets,
+                        Entry *order) {
+  double period_rad = views->scanner.kind == SINO_BEAM_PARALLEL ? SINO_PI : 2 * SINO_PI;
+  size_t items = quarters->places ? quarters->places / 4 : views->count;
+  for (size_t i = 0; i < items; i++) {
+    double turns = views->shots[i].angle_rad / period_rad;
+    double direction = views->scanner.kind == SINO_BEAM_HELICAL ? turns : turns - floor(turns);
+    order[i] = (Entry){quarters->places ? (double)i : direction, i};
+  }
+  deal(order, items, subsets);
+  for (size_t place = quarters->places; place-- > 0;)
+    order[place].view = quarters->views[4 * order[place / 4].view + place % 4];
+}
+
+static void place_view(SinoSubsets *subsets, size_t place, const SinoViews *views, size_t view,
+                       const SinoGrid *grid) {
+  SinoPose pose = sino_pose(&views->scanner, views->sampling, &views->shots[view]);
+  subsets->fans[place] = sino_fan(&pose, views->scanner.kind == SINO_BEAM_PARALLEL, grid);
+  subsets->fans[place].frame = views->frames[view];
+  subsets->sights[place] = sight_of(views, view, &pose, grid);
 }
 
 bool sino_subsets_make(SinoSubsets *subsets, const SinoViews *views, const SinoGrid *grid,
                        SinoError *error) {
   *subsets = (SinoSubsets){views->count, subset_count(views->count),
-                           sino_calloc(views->count, sizeof(SinoFan), error),
-                           sino_calloc(views->count, sizeof(SinoSight), error)};
+                           .fans = sino_calloc(views->count, sizeof(SinoFan), error),
+                           .sights = sino_calloc(views->count, sizeof(SinoSight), error)};
   Entry *order = sino_calloc(views->count, sizeof *order, error);
   bool ok = order && subsets->fans && subsets->sights;
-  if (ok)
-    order_views(views, subsets->count, order);
-  for (size_t i = 0; ok && i < views->count; i++) {
-    size_t view = order[i].view;
-    SinoPose pose = sino_pose(&views->scanner, views->sampling, &views->shots[view]);
-    subsets->fans[i] = sino_fan(&pose, views->scanner.kind == SINO_BEAM_PARALLEL, grid);
-    subsets->fans[i].frame = views->frames[view];
-    subsets->sights[i] = sight_of(views, view, &pose, grid);
+  for (size_t view = 0; ok && view < views->count; view++)
+    place_view(subsets, view, views, view, grid);
+  SinoSights seen = {subsets->sights, views->count, views->sampling.rows, views->sampling.columns,
+                     grid};
+  SinoQuarters quarters = {0};
+  /* A parallel beam's opposite views are the same, and are better in different subsets. */
+  ok = ok && (views->scanner.kind != SINO_BEAM_CONE ||
+              sino_quarters_make(&quarters, &seen, views->count, error));
+  if (ok) {
+    subsets->mirror = sino_find_mirror(&seen, 0, grid->slices);
+    subsets->best = quarters.places ? (SinoSymmetry){SINO_SYMMETRY_QUARTERS} : subsets->mirror;
+    order_views(views, &quarters, subsets->count, order);
   }
+  for (size_t place = 0; ok && place < views->count; place++)
+    place_view(subsets, place, views, order[place].view, grid);
+  sino_quarters_clear(&quarters);
   free(order);
   return ok;
 }

@@ -24,24 +24,34 @@ static inline void destroy_image(SinoQueue *queue, void *store) {
   free(image);
 }
 
-/* It is layered, or else has three dimensions. Beyond its sides it reads as `beyond` says, and
- * beyond its depth as the nearest slice. */
-static inline Image *create_image(SinoQueue *queue, cudaChannelFormatDesc format, cudaExtent extent,
-                                  bool layered, cudaTextureAddressMode beyond, SinoError *error) {
+struct ImageShape {
+  cudaChannelFormatDesc format;
+  cudaExtent extent;
+  /* Beyond its first and last columns. Beyond its rows and its depth, it reads as the nearest. */
+  cudaTextureAddressMode beyond = cudaAddressModeClamp;
+  bool is_layered = true;
+};
+
+/* Texels of integers read as fractions of their range. */
+static inline Image *create_image(SinoQueue *queue, ImageShape shape, SinoError *error) {
   auto *image = static_cast<Image *>(sino_calloc(1, sizeof(Image), error));
   if (!image)
     return nullptr;
-  image->bytes = extent.width * extent.height * extent.depth *
+  const cudaChannelFormatDesc &format = shape.format;
+  image->bytes = shape.extent.width * shape.extent.height * SINO_MAX(shape.extent.depth, 1) *
                  size_t(format.x + format.y + format.z + format.w) / 8;
   sino_device_count(queue->device, ptrdiff_t(image->bytes));
-  cudaError_t result = cudaMalloc3DArray(
-      &image->array, &format, extent, (layered ? cudaArrayLayered : 0) | cudaArraySurfaceLoadStore);
+  cudaError_t result =
+      cudaMalloc3DArray(&image->array, &format, shape.extent,
+                        (shape.is_layered ? cudaArrayLayered : 0) | cudaArraySurfaceLoadStore);
   cudaResourceDesc resource = {};
   resource.resType = cudaResourceTypeArray;
   resource.res.array.array = image->array;
   cudaTextureDesc sampling = {};
-  sampling.addressMode[0] = sampling.addressMode[1] = beyond;
-  sampling.addressMode[2] = cudaAddressModeClamp;
+  sampling.addressMode[0] = shape.beyond;
+  sampling.addressMode[1] = sampling.addressMode[2] = cudaAddressModeClamp;
+  sampling.readMode = format.f == cudaChannelFormatKindFloat ? cudaReadModeElementType
+                                                             : cudaReadModeNormalizedFloat;
   sampling.filterMode = cudaFilterModeLinear;
   if (result == cudaSuccess)
     result = cudaCreateSurfaceObject(&image->surface, &resource);
@@ -59,11 +69,17 @@ static __device__ inline unsigned short to_texel(float value) {
   return __half_as_ushort(__float2half_rn(fminf(fmaxf(value, -65504.0f), 65504.0f)));
 }
 
-/* A thread's place in a tile of 16 x 16. Four adjacent threads take a 2 x 2 patch, which the
- * texture units serve together. */
+/* A thread's place in a tile of 16 x 16. Four adjacent threads take 2 x 2 of it, which the texture
+ * units serve together, and a warp takes 8 x 4. */
 constexpr int QUAD_TILE = 16;
 
 static __device__ inline int2 place_in_quads() {
-  int quad = int(threadIdx.x) / 4, corner = int(threadIdx.x) % 4;
-  return {quad % (QUAD_TILE / 2) * 2 + corner % 2, quad / (QUAD_TILE / 2) * 2 + corner / 2};
+  int quad = int(threadIdx.x) / 4, corner = int(threadIdx.x) % 4, warp = int(threadIdx.x) / WARP;
+  return {warp % 2 * 8 + quad % 4 * 2 + corner % 2, warp / 2 * 4 + quad / 4 % 2 * 2 + corner / 2};
+}
+
+/* The same within a grid of such tiles. */
+static __device__ inline int2 place_in_tiles() {
+  int2 place = place_in_quads();
+  return {int(blockIdx.x) * QUAD_TILE + place.x, int(blockIdx.y) * QUAD_TILE + place.y};
 }

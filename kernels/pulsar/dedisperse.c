@@ -1,5 +1,5 @@
 #include "pulsar/dedisperse.h"
-#include "pulsar/dedisperse_backend.h"
+#include "pulsar/subbands.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,8 +9,10 @@ enum { MAX_MULTIPLE = 64 };
 
 struct SinoDedisperse {
   SinoQueue *queue;
-  float *ring;
-  uint32_t *delays;
+  SinoSubbands subbands;
+  SinoDelayStage stages[2]; /* its own, in device memory */
+  float *ring;              /* [channel][ring_length + tail]; sample t is at t modulo the length */
+  float *partial;           /* between the stages */
   size_t nchans, dm_count, ring_length, sweep, max_spectra, multiple;
   uint64_t taken, given;
 };
@@ -27,12 +29,9 @@ double sino_dispersion_delay_s(const SinoBand *band, int channel, double dm) {
   return DISPERSION_S_MHZ2 * dm * (1 / (mhz * mhz) - 1 / (top_mhz * top_mhz));
 }
 
-static size_t delay_samples(const SinoBand *band, int channel, double dm) {
-  return (size_t)fmin(round(sino_dispersion_delay_s(band, channel, dm) / band->tsamp_s), 0x1p40);
-}
-
 size_t sino_dispersion_sweep(const SinoBand *band, double dm) {
-  return delay_samples(band, lowest_channel(band), dm);
+  double delay_s = sino_dispersion_delay_s(band, lowest_channel(band), dm);
+  return (size_t)fmin(round(delay_s / band->tsamp_s), 0x1p40);
 }
 
 double sino_next_dm(const SinoBand *band, double dm, double resolution_s) {
@@ -42,47 +41,82 @@ double sino_next_dm(const SinoBand *band, double dm, double resolution_s) {
 }
 
 static size_t ring_length(const SinoBand *band, double max_dm, size_t max_spectra) {
-  return sino_power_of_two_up(sino_dispersion_sweep(band, max_dm) + max_spectra + MAX_MULTIPLE);
+  size_t held = sino_dispersion_sweep(band, max_dm) + max_spectra + MAX_MULTIPLE;
+  return sino_power_of_two_up(SINO_MAX(held, (size_t)SINO_ROW_TAIL));
 }
 
 size_t sino_dedisperse_bytes(const SinoBand *band, double max_dm, size_t dm_count,
                              size_t max_spectra) {
-  return (size_t)band->nchans * (ring_length(band, max_dm, max_spectra) + dm_count) * sizeof(float);
+  size_t per_channel =
+      ring_length(band, max_dm, max_spectra) + SINO_ROW_TAIL + dm_count + SINO_BUNDLE_WIDTH;
+  return sizeof(float) * ((size_t)band->nchans * per_channel +
+                          sino_subbands_room(band->nchans, dm_count, max_spectra));
+}
+
+static size_t ring_pitch(const SinoDedisperse *plan) {
+  return plan->ring_length + SINO_ROW_TAIL;
+}
+
+static float *zeros(SinoQueue *queue, size_t count, SinoError *error) {
+  float *values = sino_device_alloc(queue->device, count * sizeof *values, error);
+  if (values)
+    sino_queue_clear(queue, values, count * sizeof *values);
+  return values;
+}
+
+static bool upload_stage(SinoDedisperse *plan, size_t index, SinoError *error) {
+  SinoDelayStage *stage = &plan->stages[index];
+  *stage = plan->subbands.stages[index];
+  stage->bundles = sino_queue_alloc_copy(plan->queue, stage->bundles,
+                                         stage->bundle_count * sizeof(SinoBundle), error);
+  stage->delays = sino_queue_alloc_copy(plan->queue, stage->delays,
+                                        stage->delay_count * sizeof(uint32_t), error);
+  return stage->bundles && stage->delays;
 }
 
 SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoBand *band, const double *dms,
                                        size_t dm_count, size_t max_spectra, size_t multiple,
                                        SinoError *error) {
-  size_t nchans = (size_t)band->nchans;
   SinoDedisperse *plan = sino_calloc(1, sizeof *plan, error);
-  uint32_t *delays = sino_calloc(dm_count * nchans, sizeof *delays, error);
-  if (plan && delays) {
-    for (size_t i = 0; i < dm_count * nchans; i++)
-      delays[i] = (uint32_t)delay_samples(band, (int)(i % nchans), dms[i / nchans]);
-    *plan = (SinoDedisperse){.queue = queue,
-                             .nchans = nchans,
-                             .dm_count = dm_count,
-                             .ring_length = ring_length(band, dms[dm_count - 1], max_spectra),
-                             .sweep = sino_dispersion_sweep(band, dms[dm_count - 1]),
-                             .max_spectra = max_spectra,
-                             .multiple = multiple};
-    plan->delays = sino_queue_alloc_copy(queue, delays, dm_count * nchans * sizeof *delays, error);
-    plan->ring =
-        sino_device_alloc(queue->device, nchans * plan->ring_length * sizeof(float), error);
+  if (!plan)
+    return NULL;
+  *plan = (SinoDedisperse){.queue = queue,
+                           .nchans = (size_t)band->nchans,
+                           .dm_count = dm_count,
+                           .ring_length = ring_length(band, dms[dm_count - 1], max_spectra),
+                           .sweep = sino_dispersion_sweep(band, dms[dm_count - 1]),
+                           .max_spectra = max_spectra,
+                           .multiple = multiple};
+  SinoTrials trials = {band, dms, dm_count, max_spectra, multiple};
+  plan->ring = zeros(queue, plan->nchans * ring_pitch(plan), error);
+  bool ok = plan->ring && sino_subbands_make(&plan->subbands, &trials, error) &&
+            upload_stage(plan, 0, error);
+  if (ok && plan->subbands.rows) {
+    plan->partial = zeros(queue, plan->subbands.rows * plan->subbands.pitch, error);
+    ok = plan->partial && upload_stage(plan, 1, error);
   }
-  free(delays);
-  if (plan && plan->delays && plan->ring)
+  if (ok)
     return plan;
   sino_dedisperse_destroy(plan);
   return NULL;
 }
 
 void sino_dedisperse_destroy(SinoDedisperse *plan) {
-  if (plan && plan->queue) {
-    sino_device_free(plan->queue->device, plan->ring);
-    sino_device_free(plan->queue->device, plan->delays);
+  if (!plan)
+    return;
+  SinoDevice *device = plan->queue->device;
+  for (size_t i = 0; i < SINO_COUNT(plan->stages); i++) {
+    sino_device_free(device, plan->stages[i].bundles);
+    sino_device_free(device, plan->stages[i].delays);
   }
+  sino_device_free(device, plan->ring);
+  sino_device_free(device, plan->partial);
+  sino_subbands_clear(&plan->subbands);
   free(plan);
+}
+
+const uint32_t *sino_dedisperse_delays(const SinoDedisperse *plan, size_t dm_index) {
+  return plan->subbands.delays + dm_index * plan->nchans;
 }
 
 size_t sino_dedisperse_yield(const SinoDedisperse *plan, size_t spectra) {
@@ -93,20 +127,39 @@ size_t sino_dedisperse_yield(const SinoDedisperse *plan, size_t spectra) {
 }
 
 static void append(SinoDedisperse *plan, const float *channels, size_t spectra) {
+  size_t pitch = ring_pitch(plan), pitch_bytes = pitch * sizeof(float);
   for (size_t done = 0; done < spectra;) {
     size_t at = (size_t)((plan->taken + done) % plan->ring_length);
     size_t count = SINO_MIN(spectra - done, plan->ring_length - at);
     if (channels)
-      sino_queue_copy(plan->queue, plan->ring + at, plan->ring_length * sizeof(float),
-                      channels + done, spectra * sizeof(float), count * sizeof(float),
-                      plan->nchans);
+      sino_queue_copy(plan->queue, plan->ring + at, pitch_bytes, channels + done,
+                      spectra * sizeof(float), count * sizeof(float), plan->nchans);
     else
       for (size_t channel = 0; channel < plan->nchans; channel++)
-        sino_queue_clear(plan->queue, plan->ring + channel * plan->ring_length + at,
-                         count * sizeof(float));
+        sino_queue_clear(plan->queue, plan->ring + channel * pitch + at, count * sizeof(float));
+    if (at < SINO_ROW_TAIL)
+      sino_queue_copy(plan->queue, plan->ring + plan->ring_length, pitch_bytes, plan->ring,
+                      pitch_bytes, SINO_ROW_TAIL * sizeof(float), plan->nchans);
     done += count;
   }
   plan->taken += spectra;
+}
+
+/* `whole` goes from the ring to the series. */
+static void sum_in_stages(const SinoDedisperse *plan, SinoDelayedSums whole) {
+  const SinoSubbands *subbands = &plan->subbands;
+  SinoDelayedSums first = whole, second = whole;
+  first.outputs = plan->partial, first.output_pitch = subbands->pitch, first.scale = 1;
+  second.stage = plan->stages[1], second.first = 0, second.wrap = UINT32_MAX;
+  second.inputs = plan->partial, second.input_pitch = subbands->pitch;
+  for (size_t done = 0; done < whole.samples; done += subbands->chunk) {
+    second.samples = SINO_MIN(subbands->chunk, whole.samples - done);
+    second.outputs = whole.outputs + done;
+    first.samples = second.samples + subbands->halo;
+    first.first = whole.first + (uint32_t)done;
+    SINO_PICK(plan->queue, sino_dedisperse)(plan->queue, &first);
+    SINO_PICK(plan->queue, sino_dedisperse)(plan->queue, &second);
+  }
 }
 
 bool sino_dedisperse_run(SinoDedisperse *plan, const float *channels, size_t spectra, float *series,
@@ -114,18 +167,21 @@ bool sino_dedisperse_run(SinoDedisperse *plan, const float *channels, size_t spe
   if (spectra > plan->max_spectra)
     return SINO_REFUSE(error, "a block of %zu spectra exceeds the %zu that were planned.", spectra,
                        plan->max_spectra);
-  SinoDedisperseBlock block = {.ring = plan->ring,
-                               .ring_length = plan->ring_length,
-                               .delays = plan->delays,
-                               .nchans = plan->nchans,
-                               .dm_count = plan->dm_count,
-                               .scale = 1 / sqrtf((float)plan->nchans),
-                               .first = (size_t)(plan->given % plan->ring_length),
-                               .samples = sino_dedisperse_yield(plan, spectra)};
-  block.series = series;
+  size_t samples = sino_dedisperse_yield(plan, spectra);
+  SinoDelayedSums sums = {.stage = plan->stages[0],
+                          .inputs = plan->ring,
+                          .input_pitch = ring_pitch(plan),
+                          .first = (uint32_t)(plan->given % plan->ring_length),
+                          .wrap = (uint32_t)(plan->ring_length - 1),
+                          .output_pitch = samples,
+                          .samples = samples,
+                          .scale = 1 / sqrtf((float)plan->nchans)};
+  sums.outputs = series;
   append(plan, channels, spectra);
-  if (block.samples)
-    SINO_PICK(plan->queue, sino_dedisperse)(plan->queue, &block);
-  plan->given += block.samples;
+  if (plan->partial)
+    sum_in_stages(plan, sums);
+  else if (samples)
+    SINO_PICK(plan->queue, sino_dedisperse)(plan->queue, &sums);
+  plan->given += samples;
   return sino_queue_check(plan->queue, error);
 }

@@ -33,7 +33,12 @@ SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoBand *band, c
                                        SinoError *error);
 void sino_dedisperse_destroy(SinoDedisperse *plan);
 
-/* The device memory that such a plan holds. */
+/* The delay, in samples, with which one DM takes each channel. It is the nearest to the true one,
+ * unless there are so many channels and DMs that the plan shares sums over subbands. Their delays
+ * stray further: by about half a sample rms, or by a quarter of the series' resolution. */
+const uint32_t *sino_dedisperse_delays(const SinoDedisperse *plan, size_t dm_index);
+
+/* An upper bound on the device memory that such a plan holds. */
 size_t sino_dedisperse_bytes(const SinoBand *band, double max_dm, size_t dm_count,
                              size_t max_spectra);
 

@@ -1,21 +1,42 @@
-/* What the two backends of dedisperse.h share. */
+/* What the two backends of dedisperse.h share. Each of its stages sums delayed rows. */
 #pragma once
 
 #include "device/backend.h"
 
 SINO_BEGIN_DECLS
 
-typedef struct {
-  const float *ring;      /* [channel][ring_length]; sample t is at t modulo the length */
-  size_t ring_length;     /* a power of two */
-  const uint32_t *delays; /* [DM][channel] */
-  size_t nchans, dm_count;
-  float scale;
-  size_t first, samples; /* the output's start in the ring, and its length */
-  float *series;
-} SinoDedisperseBlock;
+enum {
+  SINO_BUNDLE_WIDTH = 8,
+  SINO_ROW_TAIL = 1024 /* samples after a row that may be read. A ring repeats its first there */
+};
 
-void sino_dedisperse_cpu(SinoQueue *queue, const SinoDedisperseBlock *block);
-void sino_dedisperse_cuda(SinoQueue *queue, const SinoDedisperseBlock *block);
+/* A few outputs that sum the same rows. Its delays are [input][the stage's width]. */
+typedef struct {
+  uint32_t first_input, inputs, first_output, outputs;
+  size_t first_delay;
+} SinoBundle;
+
+typedef struct {
+  SinoBundle *bundles;
+  uint32_t *delays;
+  size_t bundle_count, delay_count;
+  size_t width;       /* 1 or SINO_BUNDLE_WIDTH */
+  size_t output_step; /* in rows, within a bundle */
+} SinoDelayStage;
+
+/* Output t sums each input's sample `first` + t + delay, masked by `wrap`. All pointers are device
+ * memory, and pitches are in samples. */
+typedef struct {
+  SinoDelayStage stage;
+  const float *inputs;
+  size_t input_pitch;
+  uint32_t first, wrap;
+  float *outputs;
+  size_t output_pitch, samples;
+  float scale;
+} SinoDelayedSums;
+
+void sino_dedisperse_cpu(SinoQueue *queue, const SinoDelayedSums *task);
+void sino_dedisperse_cuda(SinoQueue *queue, const SinoDelayedSums *task);
 
 SINO_END_DECLS

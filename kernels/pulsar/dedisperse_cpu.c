@@ -1,41 +1,37 @@
-/* Adjacent DMs read nearly the same samples of a channel. So a few take each channel together,
+/* A bundle's outputs read nearly the same samples of an input. So they take each input together,
  * while its samples and their sums are in the first-level cache. */
 #include "pulsar/dedisperse_backend.h"
 
 #include <string.h>
 
-enum { RUN = 512, DMS = 12 };
+enum { RUN = 512 };
+_Static_assert((int)RUN <= (int)SINO_ROW_TAIL, "a run must not wrap");
 
-SINO_VECTORISED static void sum_run(const SinoDedisperseBlock *block, size_t first_dm,
-                                    size_t start) {
-  size_t count = SINO_MIN((size_t)RUN, block->samples - start);
-  size_t dms = SINO_MIN((size_t)DMS, block->dm_count - first_dm);
-  _Alignas(64) float sums[DMS][RUN];
-  memset(sums, 0, dms * sizeof *sums);
-  for (size_t channel = 0; channel < block->nchans; channel++) {
-    const float *ring = block->ring + channel * block->ring_length;
-    for (size_t dm = 0; dm < dms; dm++) {
-      size_t at =
-          (block->first + start + block->delays[(first_dm + dm) * block->nchans + channel]) &
-          (block->ring_length - 1);
-      size_t before_wrap = SINO_MIN(count, block->ring_length - at);
-      for (size_t i = 0; i < before_wrap; i++)
-        sums[dm][i] += ring[at + i];
-      for (size_t i = before_wrap; i < count; i++)
-        sums[dm][i] += ring[i - before_wrap];
+SINO_VECTORISED static void sum_run(const SinoDelayedSums *task, SinoBundle bundle, size_t start) {
+  size_t count = SINO_MIN((size_t)RUN, task->samples - start);
+  const uint32_t *delays = task->stage.delays + bundle.first_delay;
+  _Alignas(64) float sums[SINO_BUNDLE_WIDTH][RUN];
+  memset(sums, 0, bundle.outputs * sizeof *sums);
+  for (size_t input = 0; input < bundle.inputs; input++, delays += task->stage.width) {
+    const float *row = task->inputs + (bundle.first_input + input) * task->input_pitch;
+    for (size_t output = 0; output < bundle.outputs; output++) {
+      const float *from = row + ((task->first + start + delays[output]) & task->wrap);
+      for (size_t i = 0; i < count; i++)
+        sums[output][i] += from[i];
     }
   }
-  for (size_t dm = 0; dm < dms; dm++) {
-    float *series = block->series + (first_dm + dm) * block->samples + start, scale = block->scale;
+  for (size_t output = 0; output < bundle.outputs; output++) {
+    size_t row = bundle.first_output + output * task->stage.output_step;
+    float *to = task->outputs + row * task->output_pitch + start, scale = task->scale;
     for (size_t i = 0; i < count; i++)
-      series[i] = sums[dm][i] * scale;
+      to[i] = sums[output][i] * scale;
   }
 }
 
-void sino_dedisperse_cpu(SinoQueue *queue, const SinoDedisperseBlock *block) {
+void sino_dedisperse_cpu(SinoQueue *queue, const SinoDelayedSums *task) {
   (void)queue;
-#pragma omp parallel for collapse(2) if (block->nchans > 1)
-  for (size_t start = 0; start < block->samples; start += RUN)
-    for (size_t dm = 0; dm < block->dm_count; dm += DMS)
-      sum_run(block, dm, start);
+#pragma omp parallel for collapse(2) if (task->stage.delay_count > 1)
+  for (size_t start = 0; start < task->samples; start += RUN)
+    for (size_t bundle = 0; bundle < task->stage.bundle_count; bundle++)
+      sum_run(task, task->stage.bundles[bundle], start);
 }

@@ -1,35 +1,59 @@
-/* Direct summation. A thread keeps one sample of several neighbouring DMs in registers. Those read
- * nearly the same stretch of each channel, so the first-level cache serves most loads and its
- * bandwidth is the limit. */
+/* A thread keeps a few samples of each of a bundle's outputs in registers. Those read nearly the
+ * same stretch of an input, so the first-level cache serves most loads. Its bandwidth is the limit:
+ * one load of a warp a clock. */
 #include "device/cuda.cuh"
 #include "pulsar/dedisperse_backend.h"
 
-constexpr int THREADS = 256;
+template <int WIDTH> struct alignas(WIDTH > 1 ? 16 : 4) Delays { uint32_t of_output[WIDTH]; };
 
-template <int DMS> static __global__ void sum_channels(SinoDedisperseBlock block) {
-  size_t sample = thread_index(), first_dm = size_t(blockIdx.y) * DMS;
-  if (sample >= block.samples)
+template <int WIDTH, int THREADS, int SAMPLES>
+static __global__ void __launch_bounds__(THREADS)
+    sum_inputs(const __grid_constant__ SinoDelayedSums task) {
+  static_assert(THREADS * SAMPLES <= SINO_ROW_TAIL, "a block's samples must not wrap");
+  SinoBundle bundle = task.stage.bundles[blockIdx.x];
+  const auto *delays =
+      reinterpret_cast<const Delays<WIDTH> *>(task.stage.delays + bundle.first_delay);
+  uint32_t start = blockIdx.y * THREADS * SAMPLES, first = task.first + start;
+  if (start + threadIdx.x >= task.samples)
     return;
-  uint32_t at = uint32_t(block.first + sample), mask = uint32_t(block.ring_length - 1);
-  float sums[DMS] = {};
-  for (size_t channel = 0; channel < block.nchans; channel++) {
-    const float *ring = block.ring + channel * block.ring_length;
+  const float *row = task.inputs + bundle.first_input * task.input_pitch + threadIdx.x;
+  float sums[WIDTH][SAMPLES] = {};
+#pragma unroll(SINO_BUNDLE_WIDTH / WIDTH)
+  for (uint32_t input = 0; input < bundle.inputs; input++, row += task.input_pitch) {
+    Delays<WIDTH> own = delays[input];
 #pragma unroll
-    for (int i = 0; i < DMS; i++) {
-      size_t dm = min(first_dm + i, block.dm_count - 1);
-      sums[i] += __ldg(ring + ((at + __ldg(block.delays + dm * block.nchans + channel)) & mask));
+    for (int output = 0; output < WIDTH; output++) {
+      const float *from = row + ((first + own.of_output[output]) & task.wrap);
+#pragma unroll
+      for (int i = 0; i < SAMPLES; i++)
+        sums[output][i] += __ldg(from + i * THREADS);
     }
   }
 #pragma unroll
-  for (int i = 0; i < DMS; i++)
-    if (first_dm + i < block.dm_count)
-      block.series[(first_dm + i) * block.samples + sample] = sums[i] * block.scale;
+  for (int output = 0; output < WIDTH; output++) {
+    size_t line = bundle.first_output + output * task.stage.output_step;
+#pragma unroll
+    for (int i = 0; i < SAMPLES; i++) {
+      uint32_t sample = start + threadIdx.x + i * THREADS;
+      if (output < bundle.outputs && sample < task.samples)
+        task.outputs[line * task.output_pitch + sample] = sums[output][i] * task.scale;
+    }
+  }
 }
 
-void sino_dedisperse_cuda(SinoQueue *queue, const SinoDedisperseBlock *block) {
-  constexpr int MANY = 8;
-  bool many = block->dm_count >= MANY / 2;
-  dim3 grid(blocks_for(block->samples, THREADS), blocks_for(block->dm_count, many ? MANY : 1));
-  (many ? sum_channels<MANY> : sum_channels<1>)<<<grid, THREADS, 0, stream_of(queue)>>>(*block);
+template <int THREADS, int SAMPLES>
+static void launch(SinoQueue *queue, const SinoDelayedSums *task) {
+  dim3 grid(unsigned(task->stage.bundle_count), blocks_for(task->samples, THREADS * SAMPLES));
+  auto kernel = task->stage.width > 1 ? sum_inputs<SINO_BUNDLE_WIDTH, THREADS, SAMPLES>
+                                      : sum_inputs<1, THREADS, SAMPLES>;
+  kernel<<<grid, THREADS, 0, stream_of(queue)>>>(*task);
   launched(queue, "dedispersing");
+}
+
+void sino_dedisperse_cuda(SinoQueue *queue, const SinoDelayedSums *task) {
+  int v = TUNE("DM", 0);
+  (v == 0   ? launch<128, 4>
+   : v == 1 ? launch<256, 4>
+   : v == 2 ? launch<256, 2>
+            : launch<64, 4>)(queue, task);
 }

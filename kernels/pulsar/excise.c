@@ -28,7 +28,7 @@ static size_t lay_out(SinoExciseBlock *block, char *memory, size_t nchans, size_
   block->scatters = take(memory, &used, SINO_PLANES * (nchans + 1) * sizeof(float));
   for (size_t plane = 0; plane < SINO_PLANES; plane++)
     block->tables[plane] = (SinoSat){nchans, stretches, 1 / 256.0f,
-                                     take(memory, &used, sino_sat_bytes(nchans, stretches))};
+                                     take(memory, &used, sino_sat_bytes(nchans, stretches, false))};
   block->bad_cells = take(memory, &used, nchans * stretches);
   block->sums = take(memory, &used, SINO_SUBBANDS * row);
   block->live = take(memory, &used, SINO_SUBBANDS * row);

@@ -117,6 +117,10 @@ static __device__ void report(uint64_t *best, __half sum, __half floor, uint32_t
 static __device__ void fill_table(const SinoHoughStretch &stretch, cudaTextureObject_t plane,
                                   SinoBatch batch, int tile, Half4 *table) {
   switch (stretch.tracks.group_rows) {
+  case 16:
+    return fill_strips<16>(stretch, plane, batch, tile, table);
+  case 12:
+    return fill_strips<12>(stretch, plane, batch, tile, table);
   case 8:
     return fill_strips<8>(stretch, plane, batch, tile, table);
   case 6:

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #define MAX_ERROR_BINS 0.42
-enum { MAX_GROUP_ROWS = 8, MAX_BATCH_SLOTS = 65535, MAX_SLOPE = 500, MAX_SHIFT = 30000 };
+/* Groups of over eight rows must stay about as close as those of eight do. */
+#define MAX_LONG_ERROR_BINS 0.38
+enum { MAX_GROUP_ROWS = 16, MAX_BATCH_SLOTS = 65535, MAX_SLOPE = 500, MAX_SHIFT = 30000 };
 
 typedef struct {
   int16_t slope, shift;
@@ -73,13 +75,16 @@ static double fit_track(const SinoTemplate *track, size_t rows, size_t group_row
 static size_t choose_group_rows(const SinoBank *bank, size_t rows) {
   Piece pieces[SINO_HOUGH_MAX_ROWS];
   size_t stride = bank->count / 500 | 1;
-  for (size_t group_rows = MAX_GROUP_ROWS; group_rows > 2; group_rows -= group_rows > 4 ? 2 : 1) {
+  static const size_t choices[] = {MAX_GROUP_ROWS, 12, 8, 6, 4, 3};
+  for (size_t choice = 0; choice < SINO_COUNT(choices); choice++) {
+    size_t group_rows = choices[choice];
+    double allowed = group_rows > 8 ? MAX_LONG_ERROR_BINS : MAX_ERROR_BINS;
     if (group_rows > rows || bank->count < 50 * group_rows * group_rows)
       continue;
     double squares = 0, tried = (double)sino_divide_up(bank->count, stride);
     for (size_t i = 0; i < bank->count; i += stride)
       squares += fit_track(&bank->templates[i], rows, group_rows, pieces);
-    if (squares <= MAX_ERROR_BINS * MAX_ERROR_BINS * tried)
+    if (squares <= allowed * allowed * tried)
       return group_rows;
   }
   return rows > 8 || (rows > SINO_TERM_CHUNK && bank->count >= 200) ? 2 : 1;

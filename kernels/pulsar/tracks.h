@@ -1,6 +1,6 @@
 /* Compiles a bank into lookups of shared partial sums. Private to the Hough transform.
  *
- * Over a group of 2 to 8 rows a sinusoid is nearly straight, and thousands of templates share
+ * Over a group of 2 to 16 rows a sinusoid is nearly straight, and thousands of templates share
  * each slope. So a tile of bins first sums each group along each slope in use, into a table, and a
  * template is then one table entry per group. A strip is the part of the table for one group and
  * slope. A batch is a set of like templates whose strips fit the table together. */

@@ -73,6 +73,28 @@ double sino_reference_dedisperse(const float *channels, size_t spectra, const do
   return sum / sqrt((double)nchans);
 }
 
+double sino_reference_delayed_sum(const float *channels, size_t spectra, const uint32_t *delays,
+                                  size_t nchans, size_t sample) {
+  double sum = 0;
+  for (size_t channel = 0; channel < nchans; channel++)
+    if (sample + delays[channel] < spectra)
+      sum += channels[channel * spectra + sample + delays[channel]];
+  return sum / sqrt((double)nchans);
+}
+
+double sino_reference_pulse_kept(const uint32_t *delays, const double *channel_mhz, size_t nchans,
+                                 double tsamp_s, double dm, double width_s) {
+  /* A Gaussian's overlap with itself, when shifted by x, is exp(-x² / 4 sigma²). */
+  double top_mhz = fmax(channel_mhz[0], channel_mhz[nchans - 1]), given = 0, nearest = 0;
+  double sigma = width_s / tsamp_s / sqrt(8 * log(2));
+  for (size_t channel = 0; channel < nchans; channel++) {
+    double delay = 4148.808 * dm * (pow(channel_mhz[channel], -2) - pow(top_mhz, -2)) / tsamp_s;
+    given += exp(-pow((delays[channel] - delay) / (2 * sigma), 2));
+    nearest += exp(-pow((round(delay) - delay) / (2 * sigma), 2));
+  }
+  return given / nearest;
+}
+
 double sino_reference_track_sum(const uint16_t *power, size_t rows, size_t bins, int harmonics,
                                 size_t bin, const int32_t *offsets) {
   double sum = 0;

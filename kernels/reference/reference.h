@@ -33,6 +33,15 @@ double sino_reference_zero_dm(const float *channels, size_t spectra, size_t ncha
 double sino_reference_dedisperse(const float *channels, size_t spectra, const double *channel_mhz,
                                  size_t nchans, double tsamp_s, double dm, size_t sample);
 
+/* The same along given delays. */
+double sino_reference_delayed_sum(const float *channels, size_t spectra, const uint32_t *delays,
+                                  size_t nchans, size_t sample);
+
+/* The S/N of a Gaussian pulse along given delays, over that along the nearest ones. The pulse has
+ * this full width at half maximum, and is matched at its true time. */
+double sino_reference_pulse_kept(const uint32_t *delays, const double *channel_mhz, size_t nchans,
+                                 double tsamp_s, double dm, double width_s);
+
 /* The sum over rows and harmonics of a half-float spectrum, along bin + offsets[row]. */
 double sino_reference_track_sum(const uint16_t *power, size_t rows, size_t bins, int harmonics,
                                 size_t bin, const int32_t *offsets);

@@ -1,5 +1,10 @@
 #include "sat/sat_backend.h"
 
+size_t sino_sat_bytes(size_t rows, size_t columns, bool only_sums) {
+  return (only_sums ? 1 : SINO_MOMENTS) * (rows * sino_sat_pitch(columns) * sizeof(uint32_t) +
+                                           sino_sat_post_words(rows, columns) * sizeof(uint64_t));
+}
+
 void sino_sat_build(SinoQueue *queue, const SinoSat *sat, const float *image) {
   SINO_PICK(queue, sino_sat)->build(queue, sat, image);
 }

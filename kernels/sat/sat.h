@@ -11,14 +11,14 @@
 
 SINO_BEGIN_DECLS
 
-typedef struct {
-  uint32_t count, sum, squares;
-} SinoSatEntry;
+/* There is a table for each of these. */
+typedef enum { SINO_MOMENT_SUM, SINO_MOMENT_COUNT, SINO_MOMENT_SQUARES, SINO_MOMENTS } SinoMoment;
 
 typedef struct {
-  size_t rows, columns;  /* of the image */
-  float step;            /* best a power of two */
-  SinoSatEntry *entries; /* the caller's device memory, of sino_sat_bytes() */
+  size_t rows, columns; /* of the image */
+  float step;           /* best a power of two */
+  uint32_t *entries;    /* the caller's device memory, of sino_sat_bytes(), aligned to 16 */
+  bool only_sums;       /* makes only the first table, which is enough for sino_sat_total() */
 } SinoSat;
 
 /* It may reach beyond the image, and is then cut to fit. */
@@ -31,9 +31,15 @@ typedef struct {
   float count, mean, variance;
 } SinoBoxStatistics;
 
-/* Entry [row][column] sums all that is above and left of it, so there is one more of each. */
-SINO_INLINE size_t sino_sat_bytes(size_t rows, size_t columns) {
-  return (rows + 1) * (columns + 1) * sizeof(SinoSatEntry);
+size_t sino_sat_bytes(size_t rows, size_t columns, bool only_sums);
+
+SINO_INLINE size_t sino_sat_pitch(size_t columns) {
+  return sino_round_up(columns, 4);
+}
+
+/* An entry sums its own pixel, and all that are neither below nor right of it. */
+SINO_INLINE uint32_t *sino_sat_row(const SinoSat *sat, SinoMoment moment, size_t row) {
+  return sat->entries + ((size_t)moment * sat->rows + row) * sino_sat_pitch(sat->columns);
 }
 
 /* Queues the making of the table from `image`, in device memory as [row][column]. */
@@ -47,22 +53,30 @@ SINO_INLINE size_t sino_sat_within(int64_t index, size_t limit) {
   return index < 0 ? 0 : SINO_MIN((size_t)index, limit);
 }
 
-/* The same for one box, from inside another kernel. */
-SINO_INLINE SinoBoxStatistics sino_sat_box(const SinoSat *sat, SinoBox box) {
+SINO_INLINE uint32_t sino_sat_before(const SinoSat *sat, SinoMoment moment, size_t row,
+                                     size_t column) {
+  return row && column ? sino_sat_row(sat, moment, row - 1)[column - 1] : 0;
+}
+
+/* One moment of one box, in steps, from inside another kernel. */
+SINO_INLINE uint32_t sino_sat_total(const SinoSat *sat, SinoMoment moment, SinoBox box) {
   size_t top = sino_sat_within(box.row, sat->rows);
   size_t bottom = sino_sat_within((int64_t)box.row + box.rows, sat->rows);
   size_t left = sino_sat_within(box.column, sat->columns);
   size_t right = sino_sat_within((int64_t)box.column + box.columns, sat->columns);
-  const SinoSatEntry *above = sat->entries + top * (sat->columns + 1);
-  const SinoSatEntry *below = sat->entries + bottom * (sat->columns + 1);
-  SinoSatEntry a = above[left], b = above[right], c = below[left], d = below[right];
-  SinoBoxStatistics found = {0, 0, 0};
-  uint32_t count = d.count - c.count - b.count + a.count;
-  if (bottom <= top || right <= left || !count)
+  if (bottom <= top || right <= left)
+    return 0;
+  return sino_sat_before(sat, moment, bottom, right) - sino_sat_before(sat, moment, bottom, left) -
+         sino_sat_before(sat, moment, top, right) + sino_sat_before(sat, moment, top, left);
+}
+
+/* The statistics of one box, likewise. */
+SINO_INLINE SinoBoxStatistics sino_sat_box(const SinoSat *sat, SinoBox box) {
+  SinoBoxStatistics found = {(float)sino_sat_total(sat, SINO_MOMENT_COUNT, box), 0, 0};
+  if (found.count == 0)
     return found;
-  found.count = (float)count;
-  found.mean = (float)(int32_t)(d.sum - c.sum - b.sum + a.sum) * sat->step / found.count;
-  float square = (float)(d.squares - c.squares - b.squares + a.squares) * sat->step / found.count;
+  found.mean = (float)(int32_t)sino_sat_total(sat, SINO_MOMENT_SUM, box) * sat->step / found.count;
+  float square = (float)sino_sat_total(sat, SINO_MOMENT_SQUARES, box) * sat->step / found.count;
   found.variance = SINO_MAX(square - found.mean * found.mean, 0.0f);
   return found;
 }

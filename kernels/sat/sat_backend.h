@@ -16,21 +16,28 @@ typedef struct {
 
 extern const SinoSatOps sino_sat_cpu, sino_sat_cuda;
 
-/* There is no addition here for a compiler to fuse, so every processor rounds alike. */
-SINO_INLINE SinoSatEntry sino_sat_entry(float value, float step) {
-  float steps = value / step, squares = steps * value;
-  SinoSatEntry entry = {0, 0, 0};
-  if (fabsf(steps) < 2147483648.0f && squares < 4294967296.0f) {
-    entry.count = 1;
-    entry.sum = (uint32_t)(int32_t)rintf(steps);
-    entry.squares = (uint32_t)rintf(squares);
-  }
-  return entry;
+/* After the tables, CUDA keeps a ticket counter and what each tile posts for its rows and columns.
+ */
+enum { SINO_SAT_TILE_ROWS = 64, SINO_SAT_TILE_COLUMNS = 128, SINO_SAT_TICKET_WORDS = 16 };
+
+SINO_INLINE size_t sino_sat_post_words(size_t rows, size_t columns) {
+  return SINO_SAT_TICKET_WORDS + sino_divide_up(rows, SINO_SAT_TILE_ROWS) *
+                                     sino_divide_up(columns, SINO_SAT_TILE_COLUMNS) *
+                                     (SINO_SAT_TILE_ROWS + SINO_SAT_TILE_COLUMNS + 64);
 }
 
-SINO_INLINE SinoSatEntry sino_sat_add(SinoSatEntry a, SinoSatEntry b) {
-  SinoSatEntry sum = {a.count + b.count, a.sum + b.sum, a.squares + b.squares};
-  return sum;
+SINO_INLINE int sino_sat_moments(const SinoSat *sat) {
+  return sat->only_sums ? 1 : SINO_MOMENTS;
+}
+
+/* There is no addition here for a compiler to fuse, so every processor rounds alike. */
+SINO_INLINE uint32_t sino_sat_term(float value, float per_step, SinoMoment moment) {
+  float steps = value * per_step, squares = steps * value;
+  if (!(fabsf(steps) < 2147483648.0f && squares < 4294967296.0f))
+    return 0;
+  if (moment == SINO_MOMENT_SUM)
+    return (uint32_t)(int32_t)rintf(steps);
+  return moment == SINO_MOMENT_COUNT ? 1 : (uint32_t)rintf(squares);
 }
 
 SINO_END_DECLS

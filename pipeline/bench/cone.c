@@ -18,9 +18,30 @@ SinoBenchScan sino_bench_cone_scan(SinoBenchSize size) {
                          views * views * views};
 }
 
-SinoPose sino_bench_pose(const SinoBenchScan *scan, double view) {
-  SinoShot shot = {2 * SINO_PI * view / (double)scan->views};
-  return sino_pose(&scan->scanner, sino_sampling_whole(&scan->scanner), &shot);
+static SinoVector nudged(SinoVector vector, double most, uint64_t seed, size_t view) {
+  SinoVector noise = {sino_bench_noise(seed, 3 * view), sino_bench_noise(seed, 3 * view + 1),
+                      sino_bench_noise(seed, 3 * view + 2)};
+  return sino_along(vector, 2 * most, noise);
+}
+
+SinoPose sino_bench_pose(const SinoBenchScan *scan, SinoBenchPath path, size_t view) {
+  double steps = (double)view + (path == SINO_BENCH_UNEVEN ? sino_bench_noise(6, view) : 0);
+  SinoShot shot = {2 * SINO_PI * steps / (double)scan->views};
+  SinoPose pose = sino_pose(&scan->scanner, sino_sampling_whole(&scan->scanner), &shot);
+  double most = 0.01 * scan->grid.size;
+  return path != SINO_BENCH_VECTORS
+             ? pose
+             : (SinoPose){nudged(pose.source, most, 7, view), nudged(pose.corner, most, 8, view),
+                          nudged(pose.across, 0.01, 9, view), nudged(pose.down, 0.01, 10, view)};
+}
+
+SinoSights sino_bench_sights(const SinoBenchScan *scan, SinoBenchPath path, SinoSight *sights) {
+  for (size_t view = 0; view < scan->views; view++) {
+    SinoPose pose = sino_bench_pose(scan, path, view);
+    SinoProjection projection = sino_projection(&pose, false);
+    sights[view] = sino_sight(&projection, &scan->grid);
+  }
+  return (SinoSights){sights, scan->views, scan->scanner.rows, scan->scanner.columns, &scan->grid};
 }
 
 SinoVector sino_bench_place(const SinoGrid *grid, size_t voxel) {

@@ -3,6 +3,7 @@
 
 #include "baselines/stack.h"
 #include "bench/rows.h"
+#include "ct/symmetry.h"
 
 /* A cube of `grid.size` voxels a side, from as many views. Its shadow just fits the detector. */
 typedef struct {
@@ -13,8 +14,17 @@ typedef struct {
 
 SinoBenchScan sino_bench_cone_scan(SinoBenchSize size);
 
-/* Of an even full turn, or between two of its views. */
-SinoPose sino_bench_pose(const SinoBenchScan *scan, double view);
+typedef enum {
+  SINO_BENCH_EVEN,    /* a full turn */
+  SINO_BENCH_UNEVEN,  /* views stray up to half a step along the circle */
+  SINO_BENCH_VECTORS, /* they stray every way, and no detector is upright */
+  SINO_BENCH_PATHS
+} SinoBenchPath;
+
+SinoPose sino_bench_pose(const SinoBenchScan *scan, SinoBenchPath path, size_t view);
+
+/* Writes the sight of each view. */
+SinoSights sino_bench_sights(const SinoBenchScan *scan, SinoBenchPath path, SinoSight *sights);
 
 /* Of a voxel's index into a whole volume. */
 SinoVector sino_bench_place(const SinoGrid *grid, size_t voxel);

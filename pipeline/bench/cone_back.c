@@ -4,10 +4,8 @@
 
 #define FOLDER "baseline/backproject/"
 
-typedef enum { EVEN, UNEVEN, VECTORS, PATHS } Path;
-
-static const char *const NAMES[PATHS] = {"backproject-cone", "backproject-cone-uneven",
-                                         "backproject-cone-vectors"};
+static const char *const NAMES[SINO_BENCH_PATHS] = {"backproject-cone", "backproject-cone-uneven",
+                                                    "backproject-cone-vectors"};
 
 typedef struct {
   SinoBenchScan scan;
@@ -18,31 +16,21 @@ typedef struct {
   SinoStack *stack;
 } Task;
 
-static SinoVector nudged(SinoVector vector, double most, uint64_t seed, size_t view) {
-  SinoVector noise = {sino_bench_noise(seed, 3 * view), sino_bench_noise(seed, 3 * view + 1),
-                      sino_bench_noise(seed, 3 * view + 2)};
-  return sino_along(vector, 2 * most, noise);
-}
-
-/* Uneven views stray up to half a step along the circle. With vectors, no detector is upright. */
-static SinoPose pose_on(const SinoBenchScan *scan, Path path, size_t view) {
-  SinoPose pose =
-      sino_bench_pose(scan, (double)view + (path == UNEVEN ? sino_bench_noise(6, view) : 0));
-  double most = 0.01 * scan->grid.size;
-  return path != VECTORS
-             ? pose
-             : (SinoPose){nudged(pose.source, most, 7, view), nudged(pose.corner, most, 8, view),
-                          nudged(pose.across, 0.01, 9, view), nudged(pose.down, 0.01, 10, view)};
-}
-
-static void set_path(SinoBench *bench, Task *task, Path path) {
-  g_autofree SinoSight *sights = g_new(SinoSight, task->scan.views);
-  for (size_t view = 0; view < task->scan.views; view++) {
-    task->poses[view] = pose_on(&task->scan, path, view);
-    SinoProjection projection = sino_projection(&task->poses[view], false);
-    sights[view] = sino_sight(&projection, &task->scan.grid);
-  }
-  sino_queue_upload(bench->queue, task->sights, sights, task->scan.views * sizeof *sights);
+/* Sets the views in the order that a reconstruction would give them. */
+static bool set_path(SinoBench *bench, Task *task, SinoBenchPath path, SinoSymmetry *symmetry) {
+  const SinoBenchScan *scan = &task->scan;
+  g_autofree SinoSight *sights = g_new(SinoSight, scan->views);
+  SinoSights seen = sino_bench_sights(scan, path, sights);
+  SinoQuarters quarters;
+  bool ok = sino_quarters_make(&quarters, &seen, scan->views, bench->error);
+  *symmetry = quarters.places ? (SinoSymmetry){SINO_SYMMETRY_QUARTERS}
+                              : sino_find_mirror(&seen, 0, scan->grid.slices);
+  for (size_t i = 0; i < scan->views; i++)
+    task->poses[i] = sino_bench_pose(scan, path, quarters.places ? quarters.views[i] : i);
+  sino_queue_upload(bench->queue, task->sights, quarters.places ? quarters.sights : sights,
+                    scan->views * sizeof *sights);
+  sino_quarters_clear(&quarters);
+  return ok;
 }
 
 static bool make_views(SinoBench *bench, Task *task) {
@@ -114,11 +102,12 @@ static bool measure(SinoBench *bench, Task *task, const char *name, bool by_text
   return sino_bench_measure_scan(bench, row, scan);
 }
 
-static bool measure_product(SinoBench *bench, Task *task, Path path) {
+static bool measure_product(SinoBench *bench, Task *task, SinoBenchPath path) {
   const SinoScanner *scanner = &task->scan.scanner;
   SinoConeShape shape = {scanner->rows, scanner->columns, task->scan.views};
   SinoFiltered views = {task->views, shape.layers, (size_t)shape.rows, (size_t)shape.columns};
-  set_path(bench, task, path);
+  if (!set_path(bench, task, path, &shape.symmetry))
+    return false;
   task->cone = sino_cone_create(bench->queue, &shape, bench->error);
   bool ok = task->cone && sino_cone_load(task->cone, 0, &views, bench->error) &&
             measure(bench, task, NAMES[path], bench->on_gpu);
@@ -128,7 +117,8 @@ static bool measure_product(SinoBench *bench, Task *task, Path path) {
 
 static bool measure_way(SinoBench *bench, Task *task, const SinoBenchWay *way) {
   const SinoScanner *scanner = &task->scan.scanner;
-  set_path(bench, task, EVEN);
+  if (!set_path(bench, task, SINO_BENCH_EVEN, &(SinoSymmetry){0}))
+    return false;
   task->stack = sino_stack_of_views(bench->queue, way->way, task->views, (int)task->scan.views,
                                     scanner->rows, scanner->columns, bench->error);
   bool ok = task->stack && measure(bench, task, way->name, way->way.storage != SINO_STACK_PLAIN);
@@ -141,7 +131,7 @@ bool sino_bench_cone_back(SinoBench *bench) {
   g_autofree SinoPose *poses = g_new(SinoPose, task.scan.views);
   task.poses = poses;
   bool ok = true;
-  for (Path path = 0; ok && path < PATHS; path++)
+  for (SinoBenchPath path = 0; ok && path < SINO_BENCH_PATHS; path++)
     if (sino_bench_wants(bench, NAMES[path]))
       ok = (task.views || make_views(bench, &task)) && measure_product(bench, &task, path);
   SinoBenchWay way;

@@ -6,6 +6,8 @@
 
 typedef struct {
   SinoBenchScan scan;
+  SinoBenchPath path;
+  SinoFan *fans; /* device memory */
   SinoReferenceVolume reference;
   float *volume; /* device memory */
   SinoProjectRun rays;
@@ -17,13 +19,9 @@ typedef struct {
 static bool make_volume(SinoBench *bench, Task *task) {
   const SinoBenchScan *scan = &task->scan;
   size_t size = (size_t)scan->grid.size, points = size * size;
-  g_autofree SinoFan *fans = g_new(SinoFan, scan->views);
-  for (size_t view = 0; view < scan->views; view++) {
-    SinoPose pose = sino_bench_pose(scan, (double)view);
-    fans[view] = sino_fan(&pose, false, &scan->grid);
-  }
+  task->fans = sino_bench_alloc(bench, scan->views * sizeof(SinoFan));
   task->rays =
-      (SinoProjectRun){sino_bench_upload(bench, fans, scan->views * sizeof *fans),
+      (SinoProjectRun){task->fans,
                        (int)scan->views,
                        scan->scanner.rows,
                        scan->scanner.columns,
@@ -47,11 +45,26 @@ static bool make_volume(SinoBench *bench, Task *task) {
   return true;
 }
 
+/* Returns the mirror that the views have. */
+static SinoSymmetry set_path(SinoBench *bench, Task *task, SinoBenchPath path) {
+  const SinoBenchScan *scan = &task->scan;
+  g_autofree SinoFan *fans = g_new(SinoFan, scan->views);
+  g_autofree SinoSight *sights = g_new(SinoSight, scan->views);
+  for (size_t view = 0; view < scan->views; view++) {
+    SinoPose pose = sino_bench_pose(scan, path, view);
+    fans[view] = sino_fan(&pose, false, &scan->grid);
+  }
+  task->path = path;
+  sino_queue_upload(bench->queue, task->fans, fans, scan->views * sizeof *fans);
+  SinoSights seen = sino_bench_sights(scan, path, sights);
+  return sino_find_mirror(&seen, 0, scan->grid.slices);
+}
+
 static double exact(const void *data, size_t ray) {
   const Task *task = data;
   const SinoBenchScan *scan = &task->scan;
   size_t view = ray / scan->pixels;
-  SinoPose pose = sino_bench_pose(scan, (double)view);
+  SinoPose pose = sino_bench_pose(scan, task->path, view);
   div_t pixel = div((int)(ray % scan->pixels), scan->scanner.columns);
   SinoVector to =
       sino_along(sino_along(pose.corner, pixel.quot, pose.down), pixel.rem, pose.across);
@@ -87,16 +100,22 @@ static bool measure(SinoBench *bench, Task *task, const char *name, bool by_text
   return sino_bench_measure_scan(bench, row, scan);
 }
 
-static bool measure_product(SinoBench *bench, Task *task) {
+static bool measure_product(SinoBench *bench, Task *task, const char *name, SinoBenchPath path) {
+  if (!sino_bench_wants(bench, name))
+    return true;
+  if (!task->volume && !make_volume(bench, task))
+    return false;
   const SinoGrid *grid = &task->scan.grid;
-  task->projector = sino_projector_create(bench->queue, grid->size, grid->slices, bench->error);
+  task->projector = sino_projector_create(bench->queue, grid->size, grid->slices,
+                                          set_path(bench, task, path), bench->error);
   bool ok = task->projector && sino_projector_load(task->projector, task->volume, bench->error) &&
-            measure(bench, task, "project-cone", bench->on_gpu);
+            measure(bench, task, name, bench->on_gpu);
   g_clear_pointer(&task->projector, sino_projector_destroy);
   return ok;
 }
 
 static bool measure_way(SinoBench *bench, Task *task, const SinoBenchWay *way) {
+  set_path(bench, task, SINO_BENCH_EVEN);
   task->stack =
       sino_stack_of_cube(bench->queue, way->way, task->volume, task->scan.grid.size, bench->error);
   bool ok = task->stack && measure(bench, task, way->name, way->way.storage != SINO_STACK_PLAIN);
@@ -106,8 +125,8 @@ static bool measure_way(SinoBench *bench, Task *task, const SinoBenchWay *way) {
 
 bool sino_bench_cone_forward(SinoBench *bench) {
   Task task = {sino_bench_cone_scan(bench->size)};
-  bool ok = !sino_bench_wants(bench, "project-cone") ||
-            (make_volume(bench, &task) && measure_product(bench, &task));
+  bool ok = measure_product(bench, &task, "project-cone", SINO_BENCH_EVEN) &&
+            measure_product(bench, &task, "project-cone-vectors", SINO_BENCH_VECTORS);
   SinoBenchWay way;
   for (size_t index = 0; ok && sino_bench_next_way(bench, FOLDER, &index, &way);)
     ok = (task.volume || make_volume(bench, &task)) && measure_way(bench, &task, &way);

@@ -6,6 +6,8 @@
 enum { SPECTRA = 16384 }; /* the block that a search of 1,024 channels takes */
 
 #define HIGHEST_DM 300.0
+#define PULSE_S 0.5e-3
+#define LEAST_KEPT 0.95 /* of that pulse's S/N */
 
 typedef struct {
   SinoDedisperse *plan;
@@ -25,15 +27,28 @@ static bool run(SinoBench *bench, void *data) {
 static double exact(const void *data, size_t index) {
   const Task *task = data;
   size_t sample = index % SPECTRA, lag = sino_dispersion_sweep(&task->band, HIGHEST_DM);
+  const uint32_t *delays = sino_dedisperse_delays(task->plan, index / SPECTRA);
   return sample < lag ? NAN
-                      : sino_reference_dedisperse(task->channels, SPECTRA, task->channel_mhz,
-                                                  (size_t)task->band.nchans, task->band.tsamp_s,
-                                                  task->dms[index / SPECTRA], sample - lag);
+                      : sino_reference_delayed_sum(task->channels, SPECTRA, delays,
+                                                   (size_t)task->band.nchans, sample - lag);
 }
 
+/* At the worst DM. */
+static double share_kept(const Task *task) {
+  double least = 1;
+  for (size_t i = 0; i < task->dm_count; i++)
+    least = fmin(least, sino_reference_pulse_kept(sino_dedisperse_delays(task->plan, i),
+                                                  task->channel_mhz, (size_t)task->band.nchans,
+                                                  task->band.tsamp_s, task->dms[i], PULSE_S));
+  return least;
+}
+
+/* Delays that lose too much of the pulse are an error of 1. */
 static bool check(SinoBench *bench, void *data, double *miss) {
   const Task *task = data;
-  return sino_bench_sample(bench, task->series, task->dm_count * SPECTRA, exact, task, miss);
+  bool ok = sino_bench_sample(bench, task->series, task->dm_count * SPECTRA, exact, task, miss);
+  *miss = sino_worse(*miss, share_kept(task) < LEAST_KEPT);
+  return ok;
 }
 
 bool sino_bench_dedisperse(SinoBench *bench) {
@@ -64,8 +79,9 @@ bool sino_bench_dedisperse(SinoBench *bench) {
   SinoRow row = {"dedisperse", "sums", (double)values * (double)dm_count, &task, run, check, 1e-5,
                  task.series,  bytes};
   bool ok = task.plan && task.on_device && task.series && run(bench, &task) &&
-            sino_bench_measure(bench, &row, "%zu channels x %d spectra of 64 us, %zu DMs to %.0f",
-                               nchans, SPECTRA, dm_count, HIGHEST_DM);
+            sino_bench_measure(
+                bench, &row, "%zu channels x %d spectra of 64 us, %zu DMs to %.0f, keeping %.1f%%",
+                nchans, SPECTRA, dm_count, HIGHEST_DM, 100 * share_kept(&task));
   sino_dedisperse_destroy(task.plan);
   return ok;
 }

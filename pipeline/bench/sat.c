@@ -11,7 +11,12 @@ typedef struct {
   size_t side;
   void *image, *table; /* device memory */
   SinoPrefixMethod method;
+  bool only_sums;
 } Task;
+
+static size_t side_of(const SinoBench *bench) {
+  return (size_t[]){256, 4096, 8192}[bench->size];
+}
 
 static uint32_t pixel_at(size_t side, size_t row, size_t column) {
   return (uint32_t)(sino_random_bits(11, row * side + column) % 256);
@@ -29,44 +34,25 @@ static void upload_image(SinoBench *bench, const Task *task, bool as_floats) {
   }
 }
 
-typedef enum { COPY, SUMS, STATISTICS } Layout;
-
-/* Whether a row of the output is right. `columns` sums each column of the image, down to that row.
- */
-static bool is_right(const Task *task, Layout layout, const void *line, size_t row,
-                     const SinoSatEntry *columns) {
-  SinoSatEntry exact = {0, 0, 0};
-  bool right = true;
-  for (size_t i = 0; i < task->side; i++) {
-    exact = (SinoSatEntry){exact.count + columns[i].count, exact.sum + columns[i].sum,
-                           exact.squares + columns[i].squares};
-    if (layout == STATISTICS)
-      right &= !memcmp((const SinoSatEntry *)line + i + 1, &exact, sizeof exact);
-    else
-      right &= ((const uint32_t *)line)[i] ==
-               (layout == SUMS ? exact.sum : pixel_at(task->side, row, i));
-  }
-  return right;
-}
+/* What an output holds: the image itself, or one of its tables. */
+enum { COPY = SINO_MOMENTS };
 
 /* A wrong entry is an error of 1. */
-static bool check_rows(SinoBench *bench, const Task *task, Layout layout, double *miss) {
-  size_t side = task->side, border = layout == STATISTICS;
-  size_t bytes = border ? (side + 1) * sizeof(SinoSatEntry) : side * sizeof(uint32_t);
-  g_autofree SinoSatEntry *columns = g_new0(SinoSatEntry, side);
-  g_autofree void *line = g_malloc(bytes);
+static bool check_rows(SinoBench *bench, const Task *task, int holds, double *miss) {
+  size_t side = task->side, first = holds == COPY ? 0 : (size_t)holds * side;
+  g_autofree uint32_t *exact = g_new0(uint32_t, side), *line = g_new(uint32_t, side);
   for (size_t row = 0; row < side; row++) {
-    for (size_t i = 0; i < side; i++) {
+    for (uint32_t i = 0, run = 0; i < side; i++) {
       uint32_t pixel = pixel_at(side, row, i);
-      columns[i] = (SinoSatEntry){columns[i].count + 1, columns[i].sum + pixel,
-                                  columns[i].squares + pixel * pixel};
+      run += holds == SINO_MOMENT_SUM ? pixel : (holds == SINO_MOMENT_COUNT ? 1 : pixel * pixel);
+      exact[i] = holds == COPY ? pixel : exact[i] + run;
     }
     if ((side - 1 - row) % CHECKED_EVERY)
       continue;
-    if (!sino_queue_download(bench->queue, line, (char *)task->table + (row + border) * bytes,
-                             bytes, bench->error))
+    if (!sino_queue_download(bench->queue, line, (uint32_t *)task->table + (first + row) * side,
+                             side * sizeof *line, bench->error))
       return false;
-    *miss = sino_worse(*miss, !is_right(task, layout, line, row, columns));
+    *miss = sino_worse(*miss, memcmp(line, exact, side * sizeof *line) != 0);
   }
   return true;
 }
@@ -84,12 +70,17 @@ static bool check_copy(SinoBench *bench, void *task, double *miss) {
 
 static bool run_product(SinoBench *bench, void *data) {
   const Task *task = data;
-  sino_sat_build(bench->queue, &(SinoSat){task->side, task->side, 1, task->table}, task->image);
+  sino_sat_build(bench->queue, &(SinoSat){task->side, task->side, 1, task->table, task->only_sums},
+                 task->image);
   return true;
 }
 
-static bool check_product(SinoBench *bench, void *task, double *miss) {
-  return check_rows(bench, task, STATISTICS, miss);
+static bool check_product(SinoBench *bench, void *data, double *miss) {
+  const Task *task = data;
+  bool ok = true;
+  for (int moment = 0; ok && moment < (task->only_sums ? 1 : SINO_MOMENTS); moment++)
+    ok = check_rows(bench, task, moment, miss);
+  return ok;
 }
 
 static bool run_published(SinoBench *bench, void *data) {
@@ -100,36 +91,44 @@ static bool run_published(SinoBench *bench, void *data) {
 }
 
 static bool check_published(SinoBench *bench, void *task, double *miss) {
-  return check_rows(bench, task, SUMS, miss);
+  return check_rows(bench, task, SINO_MOMENT_SUM, miss);
 }
 
-/* `row` has its name and its functions. */
-static bool measure(SinoBench *bench, SinoRow row, size_t side, SinoPrefixMethod method) {
+/* `row` has its name and its functions. All rows use the same memory. */
+static bool measure(SinoBench *bench, SinoRow row, Task *task, size_t side) {
   if (!sino_bench_wants(bench, row.name))
     return true;
-  bool is_product = row.run == run_product;
-  size_t image_bytes = side * side * sizeof(uint32_t);
-  row.output_bytes = is_product ? sino_sat_bytes(side, side) : image_bytes;
-  Task task = {side, sino_bench_alloc(bench, image_bytes),
-               sino_bench_alloc(bench, row.output_bytes), method};
-  if (!task.image || !task.table)
+  size_t largest = side_of(bench), bytes = sino_sat_bytes(largest, largest, false);
+  if (!task->image) {
+    task->image = sino_bench_alloc(bench, largest * largest * sizeof(uint32_t));
+    task->table = sino_bench_alloc(bench, bytes);
+  }
+  if (!task->image || !task->table)
     return false;
-  upload_image(bench, &task, is_product);
+  task->side = side;
+  upload_image(bench, task, row.run == run_product);
   row.unit = "pixels", row.work = (double)side * (double)side, row.baseline = "copy";
-  row.task = &task, row.output = task.table;
+  row.task = task, row.output = task->table, row.output_bytes = bytes;
   return sino_bench_measure(bench, &row, "%zu x %zu of 32 bits%s", side, side,
-                            is_product ? ", to counts, sums and squares" : "");
+                            task->only_sums ? "" : ", to sums, counts and squares");
 }
 
 bool sino_bench_sat(SinoBench *bench) {
   static const char *const names[] = {"baseline/sat/naive", "baseline/sat/two-scans",
                                       "baseline/sat/overlapped"};
-  const size_t side = (size_t[]){256, 4096, 8192}[bench->size];
-  bool ok = measure(bench, (SinoRow){"copy", .run = run_copy, .check = check_copy}, side, 0) &&
-            measure(bench, (SinoRow){"sat", .run = run_product, .check = check_product}, side, 0);
-  for (SinoPrefixMethod method = 0; ok && method < SINO_PREFIX_METHODS; method++)
-    if (sino_prefix_offered(bench->queue, method)) /* the naive sum's time grows as side^4 */
-      ok = measure(bench, (SinoRow){names[method], .run = run_published, .check = check_published},
-                   method == SINO_PREFIX_NAIVE ? side / 16 : side, method);
+  const size_t side = side_of(bench);
+  Task task = {.only_sums = true};
+  bool ok =
+      measure(bench, (SinoRow){"copy", .run = run_copy, .check = check_copy}, &task, side) &&
+      measure(bench, (SinoRow){"sat", .run = run_product, .check = check_product}, &task, side);
+  task.only_sums = false;
+  ok = ok && measure(bench, (SinoRow){"sat-statistics", .run = run_product, .check = check_product},
+                     &task, side);
+  task.only_sums = true;
+  for (; ok && task.method < SINO_PREFIX_METHODS; task.method++)
+    if (sino_prefix_offered(bench->queue, task.method)) /* the naive sum's time grows as side^4 */
+      ok = measure(bench,
+                   (SinoRow){names[task.method], .run = run_published, .check = check_published},
+                   &task, task.method == SINO_PREFIX_NAIVE ? side / 16 : side);
   return ok;
 }

@@ -81,10 +81,9 @@ static bool run_fbp(SinoBench *bench, void *data) {
 
 static bool run_sart(SinoBench *bench, void *data) {
   Task *task = data;
-  double residual = 0;
   return sino_sart_run(task->sart, &task->views, &task->scan.grid, &task->whole,
-                       &(SinoSartSettings){.iterations = 1, .tv_weight = 1}, &residual,
-                       bench->error);
+                       &(SinoSartSettings){.iterations = 1, .tv_weight = 1, .holds_object = true},
+                       NULL, bench->error);
 }
 
 /* A solid with a denser part off every axis, so that a mirrored volume fails. */

@@ -80,7 +80,7 @@ static void views_share_the_half_turn(void **state) {
 }
 
 static float *reconstruct(const Scan *scan, const SinoGrid *grid, const SinoCut *part,
-                          size_t scratch_bytes, const char *weights) {
+                          size_t scratch_bytes, const char *weights, SinoSymmetryKind symmetry) {
   SinoFbp *fbp = sino_fbp_create(
       queue, &(SinoFbpSettings){SINO_FILTER_RAMP, scan->views.count, scratch_bytes}, &error);
   SinoCut cut = part ? *part : sino_slab(grid, 0, grid->slices, NULL);
@@ -88,26 +88,29 @@ static float *reconstruct(const Scan *scan, const SinoGrid *grid, const SinoCut 
   cut.values = device_array(voxels, sizeof(float));
   assert_ok(fbp && sino_fbp_run(fbp, &scan->views, grid, &cut, 1, &error));
   assert_string_equal(sino_fbp_choice(fbp).weights, weights);
+  if (!part)
+    assert_int_equal(sino_fbp_choice(fbp).symmetry, on_gpu() ? symmetry : SINO_SYMMETRY_NONE);
   float *values = to_host(cut.values, voxels, sizeof(float));
   sino_fbp_destroy(fbp);
   return values;
 }
 
 /* The whole volume against the reference, and then cuts made in small batches against that. */
-static void check_against_reference(Scan scan, int slices, double fade_rad, const char *weights) {
+static void check_against_reference(Scan scan, int slices, double fade_rad, const char *weights,
+                                    SinoSymmetryKind symmetry) {
   enum { SIZE = 44 };
   SinoGrid grid = grid_of(SIZE, slices);
   SinoReferenceVolume wanted = reference_volume(&grid);
   assert_true(scan.views.scanner.kind == SINO_BEAM_HELICAL
                   ? sino_reference_helix(&scan.reference, &wanted)
                   : sino_reference_feldkamp(&scan.reference, fade_rad, &wanted));
-  float *whole = reconstruct(&scan, &grid, NULL, 1 << 24, weights);
+  float *whole = reconstruct(&scan, &grid, NULL, 1 << 24, weights, symmetry);
   assert_close_in_norm(weights, whole, wanted.values, (size_t)slices * SIZE * SIZE, 0.01);
 
   const SinoCut cuts[] = {
       {slices / 3, 0, 0, 1, SIZE, SIZE}, {0, 17, 0, slices, 1, SIZE}, {0, 0, 30, slices, SIZE, 1}};
   for (const SinoCut *cut = cuts; cut < cuts + SINO_COUNT(cuts); cut++) {
-    float *values = reconstruct(&scan, &grid, cut, 1 << 16, weights);
+    float *values = reconstruct(&scan, &grid, cut, 1 << 16, weights, symmetry);
     for (int slice = cut->slice; slice < cut->slice + cut->slices; slice++)
       for (int row = cut->row; row < cut->row + cut->rows; row++)
         for (int column = cut->column; column < cut->column + cut->columns; column++)
@@ -118,26 +121,39 @@ static void check_against_reference(Scan scan, int slices, double fade_rad, cons
 static void a_parallel_beam_matches_the_reference(void **state) {
   for (int rows = 3; rows <= 19; rows += 16)
     check_against_reference(scan_phantom(SINO_BEAM_PARALLEL, rows, 90, 360, 0), rows, 0,
-                            "half turn");
+                            "half turn", SINO_SYMMETRY_NONE);
 }
 
 static void a_cone_matches_the_reference(void **state) {
-  check_against_reference(scan_phantom(SINO_BEAM_CONE, 21, 150, 360, 0), 21, 0, "full turn");
+  check_against_reference(scan_phantom(SINO_BEAM_CONE, 21, 150, 360, 0), 21, 0, "full turn",
+                          SINO_SYMMETRY_MIRROR);
   check_against_reference(scan_phantom(SINO_BEAM_CONE, 12, 110, 216, 0), 10, 36 * DEGREE,
-                          "short scan");
+                          "short scan", SINO_SYMMETRY_MIRROR);
 }
 
 static void more_views_than_a_texture_has_layers_match_the_reference(void **state) {
-  check_against_reference(scan_phantom(SINO_BEAM_CONE, 1, 2049, 360, 0), 1, 0, "full turn");
-  check_against_reference(scan_phantom(SINO_BEAM_PARALLEL, 1, 3001, 360, 0), 1, 0, "half turn");
+  check_against_reference(scan_phantom(SINO_BEAM_CONE, 1, 2049, 360, 0), 1, 0, "full turn",
+                          SINO_SYMMETRY_NONE);
+  check_against_reference(scan_phantom(SINO_BEAM_PARALLEL, 1, 3001, 360, 0), 1, 0, "half turn",
+                          SINO_SYMMETRY_NONE);
 }
 
 static void a_helix_matches_the_reference(void **state) {
-  check_against_reference(scan_phantom(SINO_BEAM_HELICAL, 12, 400, 1440, 1), 11, 0, "helix");
-  check_against_reference(scan_phantom(SINO_BEAM_HELICAL, 12, 480, 2160, -0.5), 6, 0, "helix");
+  check_against_reference(scan_phantom(SINO_BEAM_HELICAL, 12, 400, 1440, 1), 11, 0, "helix",
+                          SINO_SYMMETRY_NONE);
+  check_against_reference(scan_phantom(SINO_BEAM_HELICAL, 12, 480, 2160, -0.5), 6, 0, "helix",
+                          SINO_SYMMETRY_NONE);
 }
 
-CHECK_MAIN(cmocka_unit_test(the_filter_is_a_convolution_with_the_ramp),
+static void symmetric_views_match_the_reference(void **state) {
+  check_against_reference(scan_phantom(SINO_BEAM_CONE, 21, 152, 360, 0), 21, 0, "full turn",
+                          SINO_SYMMETRY_QUARTERS);
+  check_against_reference(scan_phantom(SINO_BEAM_CONE, 12, 140, 280, 0), 10, 0.7, "short scan",
+                          SINO_SYMMETRY_QUARTERS); /* some sets lack a view */
+}
+
+CHECK_MAIN(cmocka_unit_test(symmetric_views_match_the_reference),
+           cmocka_unit_test(the_filter_is_a_convolution_with_the_ramp),
            cmocka_unit_test(each_window_has_its_gain_at_half_the_nyquist_frequency),
            cmocka_unit_test(views_share_the_half_turn),
            cmocka_unit_test(a_parallel_beam_matches_the_reference),

@@ -47,7 +47,7 @@ static void check_projector(Scan scan, int slices) {
     for (size_t i = 0; i < pixels; i++)
       wanted[view * pixels + i] = joseph(&volume, &grid, &pose, is_parallel, i, &length);
   }
-  SinoProjector *projector = sino_projector_create(queue, SIZE, slices, &error);
+  SinoProjector *projector = sino_projector_create(queue, SIZE, slices, (SinoSymmetry){0}, &error);
   SinoProjectRun run = {to_device(fans, views->count, sizeof *fans),
                         (int)views->count,
                         views->sampling.rows,

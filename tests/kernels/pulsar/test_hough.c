@@ -88,9 +88,11 @@ static void check_against_reference(Case size) {
 
 static void each_bin_gets_its_best_template(void **state) {
   const Case cases[] = {
-      {1, 700, 1, 0, 1},       {3, 333, 20, 2, 3},  {13, 500, 150, 5, 2},    {50, 400, 1000, 8, 4},
-      {128, 300, 3500, 14, 1}, {9, 1500, 7, 3, 32}, {203, 420, 4000, 60, 1}, /* several batches */
-      {600, 17000, 2, 9, 1},                                                 /* several stretches */
+      {1, 700, 1, 0, 1},       {3, 333, 20, 2, 3},      {13, 500, 150, 5, 2},
+      {50, 400, 1000, 8, 4},   {128, 300, 3500, 14, 1}, {9, 1500, 7, 3, 32},
+      {203, 420, 4000, 60, 1},                        /* several batches */
+      {600, 17000, 2, 9, 1},                          /* several stretches */
+      {100, 260, 13000, 6, 1}, {70, 260, 7500, 5, 2}, /* groups of 16 and of 12 rows */
   };
   for (size_t i = 0; i < SINO_COUNT(cases); i++)
     check_against_reference(cases[i]);

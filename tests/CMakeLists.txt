@@ -14,6 +14,13 @@ set_target_properties(idle-kernels PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT
 target_include_directories(idle-kernels PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 target_compile_options(idle-kernels PRIVATE -Wno-unused-parameter)
 
+if(SINOFLOW_HAVE_CUDA AND TARGET CUDA::cupti)
+  add_library(gpu-timeline MODULE support/gpu_timeline.c)
+  set_target_properties(gpu-timeline PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(gpu-timeline PRIVATE CUDA::cupti)
+  target_compile_options(gpu-timeline PRIVATE -Wno-unused-parameter)
+endif()
+
 # Each test_NAME.c is a program, and runs on both backends unless it has no kernel to run.
 set(host_only barycentre catalogue detector filesink holes json ladder options picture_ct reorder
               text tracker unpack volume)

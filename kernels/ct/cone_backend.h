@@ -65,9 +65,13 @@ SINO_INLINE SinoSpot sino_spot(const SinoConeTask *task, const SinoSight *sight,
   return spot;
 }
 
+SINO_INLINE float sino_relaxed(float old, float sum, float seen) {
+  return SINO_MAX(old + sum * sino_reciprocal(SINO_MAX(seen, 1.0f)), 0.0f);
+}
+
 SINO_INLINE void sino_cone_finish(const SinoConeTask *task, float *voxel, float sum, float seen) {
   if (task->mode == SINO_CONE_RELAX)
-    *voxel = SINO_MAX(*voxel + sum / SINO_MAX(seen, 1.0f), 0.0f);
+    *voxel = sino_relaxed(*voxel, sum, seen);
   else
     *voxel = task->mode == SINO_CONE_ADD ? *voxel + sum : sum;
 }

@@ -65,31 +65,57 @@ static __device__ void add_upright(const SinoConeTask &task, cudaTextureObject_t
   }
 }
 
+/* On any other, each has its own. The texture's first row and column continue by themselves. */
+template <int RUN>
+static __device__ void add_leaning(const SinoConeTask &task, cudaTextureObject_t texture,
+                                   const SinoSight &sight, int view, const Voxels<RUN> &voxels,
+                                   float *sums) {
+  auto first = [&](const float *row) {
+    return sino_sight_row(row, voxels.x, voxels.y, float(voxels.slice));
+  };
+  float column = first(sight.column), row = first(sight.row), depth = first(sight.depth);
+#pragma unroll
+  for (int z = 0; z < RUN; z++) {
+    float scale = depth > SINO_NEAREST_DEPTH ? sino_reciprocal(depth) : 0;
+    sums[z] += sight.weight * scale * scale *
+               tex2DLayered<float>(texture, column * scale + 0.5f,
+                                   fminf(row * scale + 0.5f, task.last_row + 0.5f), view);
+    column += sight.column[2], row += sight.row[2], depth += sight.depth[2];
+  }
+}
+
+template <int RUN>
+static __device__ void add_relaxing(const SinoConeTask &task, cudaTextureObject_t texture,
+                                    const SinoSight &sight, int view, const Voxels<RUN> &voxels,
+                                    float *sums, float *seen) {
+#pragma unroll
+  for (int z = 0; z < RUN; z++) {
+    SinoSpot spot = sino_spot(&task, &sight, true, voxels.x, voxels.y, float(voxels.slice + z));
+    sums[z] += sight.weight * spot.weight * value_at(texture, spot, view);
+    seen[z] += spot.weight;
+  }
+}
+
 template <int RUN, bool RELAXES>
 static __global__ void __launch_bounds__(THREADS)
     add_views(const __grid_constant__ SinoConeTask task, cudaTextureObject_t texture,
               int first_run) {
   Voxels<RUN> voxels(task, first_run);
-  if (!voxels.slices)
-    return;
   float sums[RUN] = {}, seen[RUN] = {};
+  in_batches(task, voxels.slices, [&](const SinoSight *sights, int first, int end) {
 #pragma unroll(RUN == 1 ? 4 : 1)
-  for (int view = 0; view < task.count; view++) {
-    SinoSight sight = load_sight(task.sights + view);
-    if (voxels.slice + RUN <= sight.first_slice || voxels.slice >= sight.end_slice)
-      continue;
-    if (!RELAXES && RUN > 1 && sight.depth[2] == 0 && sight.column[2] == 0) {
-      add_upright<RUN>(task, texture, sight, view, voxels, sums);
-      continue;
+    for (int view = first; view < end; view++) {
+      SinoSight sight = sights[view - first];
+      if (voxels.slice + RUN <= sight.first_slice || voxels.slice >= sight.end_slice)
+        continue;
+      if (RELAXES)
+        add_relaxing<RUN>(task, texture, sight, view, voxels, sums, seen);
+      else if (RUN > 1 && sight.depth[2] == 0 && sight.column[2] == 0)
+        add_upright<RUN>(task, texture, sight, view, voxels, sums);
+      else
+        add_leaning<RUN>(task, texture, sight, view, voxels, sums);
     }
-#pragma unroll
-    for (int z = 0; z < RUN; z++) {
-      SinoSpot spot =
-          sino_spot(&task, &sight, RELAXES, voxels.x, voxels.y, float(voxels.slice + z));
-      sums[z] += sight.weight * spot.weight * value_at(texture, spot, view);
-      seen[z] += RELAXES ? spot.weight : 0;
-    }
-  }
+  });
 #pragma unroll
   for (int z = 0; z < RUN; z++)
     voxels.finish(task, z, sums[z], seen[z]);

@@ -9,6 +9,9 @@
  * texel of up to 64 bits. */
 #include "ct/cone_symmetric.cuh"
 
+/* Of a thread, and of a multiprocessor. More voxels would leave registers for too few blocks. */
+constexpr int VOXELS = 16, BLOCKS = 3;
+
 static __device__ unsigned short pixel_of(const SinoFiltered &views, int view, int row,
                                           int column) {
   size_t line = view * views.rows + min(max(row, 0), int(views.rows) - 1);
@@ -64,103 +67,134 @@ static __device__ Shadow shadow_of(const SinoConeTask &task, const SinoSight &si
           is_seen ? 0.5f * task.last_row + margin : 0};
 }
 
-static __device__ float *voxel_at(const SinoCut &cut, int slice, int row, int column) {
-  return cut.values + (size_t(slice - cut.slice) * cut.rows + row) * cut.columns + column;
+/* Null beyond the cut's slices, or if it is not `wanted`. */
+static __device__ float *voxel_at(const SinoCut &cut, int slice, int2 place, bool wanted) {
+  size_t index = (size_t(slice - cut.slice) * cut.rows + place.y) * cut.columns + place.x;
+  return wanted && slice >= cut.slice && slice < cut.slice + cut.slices ? cut.values + index
+                                                                        : nullptr;
 }
 
-template <int RUN, bool RELAXES>
-static __global__ void __launch_bounds__(TILE_THREADS)
+/* The sums of a thread. Each lane is a run of voxels along z. */
+template <int LANES, bool RELAXES> struct Sums {
+  static constexpr int RUN = VOXELS / LANES;
+  float totals[LANES][RUN] = {}, seen[LANES][RUN] = {}, old[LANES][RUN] = {};
+
+  /* `voxel_of(lane, z)` is null for one that the thread does not own. Loading first hides the wait.
+   */
+  template <class Voxel> __device__ void load(const SinoConeTask &task, Voxel voxel_of) {
+#pragma unroll
+    for (int i = 0; i < LANES * RUN; i++)
+      if (float *voxel = voxel_of(i / RUN, i % RUN); voxel && task.mode != SINO_CONE_SET)
+        (RELAXES ? old : totals)[i / RUN][i % RUN] = *voxel;
+  }
+
+  template <class Voxel> __device__ void store(Voxel voxel_of) const {
+#pragma unroll
+    for (int i = 0; i < LANES * RUN; i++) {
+      int lane = i / RUN, z = i % RUN;
+      if (float *voxel = voxel_of(lane, z))
+        *voxel = RELAXES
+                     ? sino_relaxed(old[lane][z], totals[lane][z], seen[LANES == 4 ? 0 : lane][z])
+                     : totals[lane][z];
+    }
+  }
+};
+
+template <bool RELAXES>
+static __global__ void __launch_bounds__(TILE_THREADS, BLOCKS)
     add_mirrors(const __grid_constant__ SinoConeTask task, cudaTextureObject_t texture,
                 int first_slice) {
+  constexpr int RUN = VOXELS / 2;
   const SinoCut &cut = task.cut;
   const SinoSymmetry &mirror = task.shape.symmetry;
   int2 place = place_in_tiles();
   int slice = first_slice + int(blockIdx.z) * RUN;
-  if (place.x >= cut.columns || place.y >= cut.rows)
-    return;
+  bool at_work = place.x < cut.columns && place.y < cut.rows;
+  auto voxel_of = [&](int lane, int z) {
+    int own = lane ? mirror.slice_sum - slice - z : slice + z;
+    return voxel_at(cut, own, place, at_work && (!lane || own != slice + z));
+  };
   float2 point = {float(place.x) - task.middle, task.middle - float(place.y)};
   float to_texture = 0.5f - float(mirror.row_sum / 2);
   const float middles[] = {0.5f * task.last_row + to_texture,
                            float(mirror.row_sum) - 0.5f * task.last_row + to_texture};
-  float sums[RUN][2] = {}, seen[RUN][2] = {};
-  for (int view = 0; view < task.count; view++) {
-    SinoSight sight = load_sight(task.sights + view);
-    Shadow shadow = shadow_of<RELAXES>(task, sight, point, slice);
-    float weight = sight.weight * shadow.weight, first_row = shadow.first_row + to_texture;
+  Sums<2, RELAXES> sums;
+  sums.load(task, voxel_of);
+  in_batches(task, at_work, [&](const SinoSight *sights, int first, int end) {
+#pragma unroll 1
+    for (int view = first; view < end; view++, sights++) {
+      Shadow shadow = shadow_of<RELAXES>(task, *sights, point, slice);
+      float weight = sights->weight * shadow.weight, first_row = shadow.first_row + to_texture;
 #pragma unroll
-    for (int z = 0; z < RUN; z++) {
-      float row = first_row + float(z) * shadow.row_step;
-      float2 texel = tex2DLayered<float2>(texture, shadow.column, row, view);
+      for (int z = 0; z < RUN; z++) {
+        float row = first_row + float(z) * shadow.row_step;
+        float2 texel = tex2DLayered<float2>(texture, shadow.column, row, view);
 #pragma unroll
-      for (int lane = 0; lane < 2; lane++)
-        if (!RELAXES || fabsf(row - middles[lane]) < shadow.reach)
-          sums[z][lane] += weight * (lane ? texel.y : texel.x), seen[z][lane]++;
+        for (int lane = 0; lane < 2; lane++) {
+          float counts = !RELAXES || fabsf(row - middles[lane]) < shadow.reach;
+          sums.totals[lane][z] += counts * weight * (lane ? texel.y : texel.x);
+          sums.seen[lane][z] += counts;
+        }
+      }
     }
+  });
+  sums.store(voxel_of);
+}
+
+/* Adds the fetches for the voxels of lane 0. All four lanes are seen equally often. */
+template <bool RELAXES>
+static __device__ void add_set(const SinoConeTask &task, cudaTextureObject_t texture, int set,
+                               const SinoSight *sights, Shadow shadow, Sums<4, RELAXES> &sums) {
+#pragma unroll
+  for (int z = 0; z < VOXELS / 4; z++) {
+    float row = shadow.first_row + float(z) * shadow.row_step;
+    float4 texel =
+        tex2DLayered<float4>(texture, shadow.column, fminf(row, task.last_row) + 0.5f, set);
+    const float values[] = {texel.x, texel.y, texel.z, texel.w};
+    float counts = !RELAXES || fabsf(row - 0.5f * task.last_row) < shadow.reach;
+    sums.seen[0][z] += counts;
+#pragma unroll
+    for (int lane = 0; lane < 4; lane++)
+      sums.totals[lane][z] += counts * sights[lane].weight * shadow.weight * values[lane];
   }
-#pragma unroll
-  for (int z = 0; z < RUN; z++)
-#pragma unroll
-    for (int lane = 0; lane < 2; lane++) {
-      int own = lane ? mirror.slice_sum - slice - z : slice + z;
-      if (own >= cut.slice && own < cut.slice + cut.slices && (!lane || own != slice + z))
-        sino_cone_finish(&task, voxel_at(cut, own, place.y, place.x), sums[z][lane],
-                         RELAXES ? seen[z][lane] : 0);
-    }
 }
 
 /* Threads cover the grid's first quadrant. In an odd grid, that has the middle column and not the
  * middle row, and one more thread takes the voxels on the axis. */
-template <int RUN, bool RELAXES>
-static __global__ void __launch_bounds__(TILE_THREADS)
+template <bool RELAXES>
+static __global__ void __launch_bounds__(TILE_THREADS, BLOCKS)
     add_quarters(const __grid_constant__ SinoConeTask task, cudaTextureObject_t texture,
                  int first_slice) {
-  const SinoCut &cut = task.cut;
+  constexpr int RUN = VOXELS / 4;
   int2 place = place_in_tiles();
-  int slice = first_slice + int(blockIdx.z) * RUN, last = cut.rows - 1;
+  int slice = first_slice + int(blockIdx.z) * RUN, last = task.cut.rows - 1;
   bool is_on_axis = 2 * place.x == last && 2 * place.y == last;
-  if (!is_on_axis && (2 * place.x > last || 2 * place.y >= last))
-    return;
+  bool at_work = is_on_axis || (2 * place.x <= last && 2 * place.y < last);
+  auto voxel_of = [&](int lane, int z) {
+    int2 own = lane % 2 ? int2{place.y, last - place.x} : place;
+    own = lane / 2 ? int2{last - own.x, last - own.y} : own;
+    return voxel_at(task.cut, slice + z, own, at_work && !(lane && is_on_axis));
+  };
   float2 point = {float(place.x) - task.middle, task.middle - float(place.y)};
-  float sums[RUN][4] = {}, seen[RUN] = {};
-  for (int set = 0; set < task.count / 4; set++) {
-    const SinoSight *sights = task.sights + 4 * set;
-    SinoSight sight = load_sight(sights);
-    const float weights[] = {sight.weight, sights[1].weight, sights[2].weight, sights[3].weight};
-#pragma unroll
+  Sums<4, RELAXES> sums;
+  sums.load(task, voxel_of);
+  in_batches(task, at_work, [&](const SinoSight *sights, int first, int end) {
+#pragma unroll 1
     for (int turn = 0; turn < 4; turn++, point = {-point.y, point.x}) {
-      Shadow shadow = shadow_of<RELAXES>(task, sight, point, slice);
+#pragma unroll 1
+      for (int view = first; view < end; view += 4)
+        add_set(task, texture, view / 4, sights + view - first,
+                shadow_of<RELAXES>(task, sights[view - first], point, slice), sums);
 #pragma unroll
-      for (int z = 0; z < RUN; z++) {
-        float row = shadow.first_row + float(z) * shadow.row_step;
-        float4 texel =
-            tex2DLayered<float4>(texture, shadow.column, fminf(row, task.last_row) + 0.5f, set);
-        const float values[] = {texel.x, texel.y, texel.z, texel.w};
-        if (RELAXES && !(fabsf(row - 0.5f * task.last_row) < shadow.reach))
-          continue;
-        seen[z]++;
-#pragma unroll
-        for (int lane = 0; lane < 4; lane++)
-          sums[z][(turn + lane) % 4] += weights[lane] * shadow.weight * values[lane];
+      for (int z = 0; z < RUN; z++) { /* the next voxels become lane 0 */
+        float done = sums.totals[0][z];
+        for (int lane = 0; lane < 3; lane++)
+          sums.totals[lane][z] = sums.totals[lane + 1][z];
+        sums.totals[3][z] = done;
       }
     }
-  }
-  /* All loads come before any store, so that they are in flight together. */
-  float values[RUN][4] = {};
-  for (int storing = 0; storing < 2; storing++)
-#pragma unroll
-    for (int turn = 0; turn < 4; turn++, place = {place.y, last - place.x})
-#pragma unroll
-      for (int z = 0; z < RUN; z++) {
-        float *voxel = voxel_at(cut, slice + z, place.y, place.x), *value = &values[z][turn];
-        if (slice + z >= cut.slice + cut.slices || (turn && is_on_axis))
-          continue;
-        if (storing) {
-          sino_cone_finish(&task, value, sums[z][turn], RELAXES ? seen[z] : 0);
-          *voxel = *value;
-        } else if (task.mode != SINO_CONE_SET) {
-          *value = *voxel;
-        }
-      }
+  });
+  sums.store(voxel_of);
 }
 
 static bool is_mirror(const SinoConeShape *shape) {
@@ -188,27 +222,22 @@ void sino_symmetric_load(SinoQueue *queue, const Image *image, const SinoConeSha
   launched(queue, "filling a texture");
 }
 
-template <int RUN> static void run_with(SinoQueue *queue, const SinoConeTask *task) {
+void sino_symmetric_run(SinoQueue *queue, const SinoConeTask *task) {
   const SinoCut &cut = task->cut;
   bool relaxes = task->mode == SINO_CONE_RELAX;
-  auto kernel = relaxes ? add_quarters<RUN, true> : add_quarters<RUN, false>;
-  int side = (cut.rows + 1) / 2, first = cut.slice, end = cut.slice + cut.slices;
+  auto kernel = relaxes ? add_quarters<true> : add_quarters<false>;
+  int side = (cut.rows + 1) / 2, run = VOXELS / 4, first = cut.slice, end = cut.slice + cut.slices;
   if (is_mirror(&task->shape)) {
     int sum = task->shape.symmetry.slice_sum;
-    kernel = relaxes ? add_mirrors<RUN, true> : add_mirrors<RUN, false>;
-    side = cut.rows, end = max(end, sum - first + 1), first = (sum + 1) / 2;
+    kernel = relaxes ? add_mirrors<true> : add_mirrors<false>;
+    side = cut.rows, run = VOXELS / 2, end = max(end, sum - first + 1), first = (sum + 1) / 2;
   }
-  int at_once = runs_at_once(queue, size_t(side) * side * RUN * task->count);
+  int at_once = runs_at_once(queue, size_t(side) * side * run * task->count);
   dim3 grid(blocks_for(side, QUAD_TILE), blocks_for(side, QUAD_TILE));
-  for (; first < end; first += at_once * RUN) {
-    grid.z = min(unsigned(at_once), blocks_for(end - first, RUN));
+  for (; first < end; first += at_once * run) {
+    grid.z = min(unsigned(at_once), blocks_for(end - first, run));
     kernel<<<grid, TILE_THREADS, 0, stream_of(queue)>>>(
         *task, static_cast<Image *>(task->store)->texture, first);
   }
   launched(queue, "backprojecting");
-}
-
-void sino_symmetric_run(SinoQueue *queue, const SinoConeTask *task) {
-  int run = TUNE("RUN", 8);
-  (run == 4 ? run_with<4> : run == 6 ? run_with<6> : run_with<8>)(queue, task);
 }

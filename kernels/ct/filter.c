@@ -6,7 +6,7 @@
 struct SinoFilter {
   SinoQueue *queue;
   SinoFft *forward, *inverse;
-  float *response; /* device memory */
+  SinoGain *gains; /* device memory */
   SinoFilterShape shape;
   SinoLines lines;
   void *workspace;
@@ -37,26 +37,33 @@ static double window_at(SinoFilterWindow window, double x) {
 }
 
 /* The transform of the band-limited ramp: 1/4 at 0, and -1 / (π n)² at odd n. */
-static float *make_response(SinoQueue *queue, size_t length, SinoFilterWindow window,
+static double response_at(size_t k, size_t length, SinoFilterWindow window) {
+  double angle = 2 * SINO_PI * (double)k / (double)length, twice_cos = 2 * cos(2 * angle);
+  double sum = 0.25, wave = cos(angle), before = wave;
+  for (size_t n = 1; n < length / 2; n += 2) {
+    double next = twice_cos * wave - before;
+    sum -= 2 * wave / (SINO_PI * SINO_PI * (double)n * (double)n);
+    before = wave;
+    wave = next;
+  }
+  return sum * window_at(window, angle / SINO_PI) / (double)length;
+}
+
+static SinoGain *make_gains(SinoQueue *queue, size_t length, SinoFilterWindow window,
                             SinoError *error) {
-  size_t count = length / 2 + 1;
-  float *response = sino_calloc(count, sizeof *response, error);
-  if (!response)
+  size_t count = length / 2;
+  SinoGain *gains = sino_calloc(count, sizeof *gains, error);
+  if (!gains)
     return NULL;
 #pragma omp parallel for
   for (size_t k = 0; k < count; k++) {
-    double angle = 2 * SINO_PI * (double)k / (double)length, twice_cos = 2 * cos(2 * angle);
-    double sum = 0.25, wave = cos(angle), before = wave;
-    for (size_t n = 1; n < length / 2; n += 2) {
-      double next = twice_cos * wave - before;
-      sum -= 2 * wave / (SINO_PI * SINO_PI * (double)n * (double)n);
-      before = wave;
-      wave = next;
-    }
-    response[k] = (float)(sum * window_at(window, angle / SINO_PI) / (double)length);
+    double own = response_at(k, length, window), image = response_at(count - k, length, window);
+    double angle = SINO_PI * (double)k / (double)count;
+    gains[k] = (SinoGain){(float)(own + image - (own - image) * sin(angle)),
+                          (float)((own - image) * cos(angle))};
   }
-  float *on_device = sino_queue_alloc_copy(queue, response, count * sizeof *response, error);
-  free(response);
+  SinoGain *on_device = sino_queue_alloc_copy(queue, gains, count * sizeof *gains, error);
+  free(gains);
   return on_device;
 }
 
@@ -64,15 +71,15 @@ SinoFilter *sino_filter_create(SinoQueue *queue, const SinoFilterShape *shape, S
   SinoFilter *filter = sino_calloc(1, sizeof *filter, error);
   if (!filter)
     return NULL;
-  size_t length = padded_length(shape->columns, shape->wanted);
+  size_t length = padded_length(shape->columns, shape->wanted), pitch = sino_fft_pitch(length);
   *filter = (SinoFilter){
       .queue = queue,
-      .forward = sino_fft_create(queue, length, shape->max_lines, false, error),
-      .inverse = sino_fft_create(queue, length, shape->max_lines, true, error),
-      .response = make_response(queue, length, shape->window, error),
+      .forward = sino_fft_create_complex(queue, length / 2, shape->max_lines, pitch, false, error),
+      .inverse = sino_fft_create_complex(queue, length / 2, shape->max_lines, pitch, true, error),
+      .gains = make_gains(queue, length, shape->window, error),
       .shape = *shape,
-      .lines = {NULL, sino_fft_pitch(length), (int)length, ((int)length - shape->columns) / 2}};
-  if (filter->forward && filter->inverse && filter->response)
+      .lines = {NULL, pitch, (int)length, ((int)length - shape->columns) / 2}};
+  if (filter->forward && filter->inverse && filter->gains)
     return filter;
   sino_filter_destroy(filter);
   return NULL;
@@ -83,7 +90,7 @@ void sino_filter_destroy(SinoFilter *filter) {
     return;
   sino_fft_destroy(filter->forward);
   sino_fft_destroy(filter->inverse);
-  sino_device_free(filter->queue->device, filter->response);
+  sino_device_free(filter->queue->device, filter->gains);
   free(filter);
 }
 
@@ -114,7 +121,7 @@ bool sino_filter_run(SinoFilter *filter, size_t views, size_t rows, SinoFiltered
     sino_queue_clear(filter->queue, lines.values + used * lines.pitch,
                      (planned - used) * lines.pitch * sizeof(float));
   sino_fft_run(filter->forward, lines.values, filter->workspace);
-  SINO_PICK(filter->queue, sino_filter)->multiply(filter->queue, lines, used, filter->response);
+  SINO_PICK(filter->queue, sino_filter)->multiply(filter->queue, lines, used, filter->gains);
   sino_fft_run(filter->inverse, lines.values, filter->workspace);
   *result = (SinoFiltered){lines.values + lines.lead + filter->shape.wanted.first, views, rows,
                            lines.pitch};

@@ -2,16 +2,17 @@
 #include "ct/filter_backend.h"
 #include "device/cuda.cuh"
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 128;
 
-static __global__ void multiply_lines(SinoLines lines, const float *response) {
-  auto *spectrum = reinterpret_cast<float2 *>(lines.values + blockIdx.x * lines.pitch);
-  for (int k = int(threadIdx.x); k <= lines.length / 2; k += THREADS)
-    spectrum[k] = {spectrum[k].x * response[k], spectrum[k].y * response[k]};
+static __global__ void multiply_lines(SinoLines lines, const SinoGain *gains) {
+  auto *values = reinterpret_cast<SinoComplex *>(
+      __builtin_assume_aligned(lines.values + blockIdx.x * lines.pitch, 8));
+  for (int k = int(threadIdx.x), count = lines.length / 2; k <= count / 2; k += THREADS)
+    sino_apply_gains(values, gains, k, k ? count - k : 0);
 }
 
-static void multiply(SinoQueue *queue, SinoLines lines, size_t count, const float *response) {
-  multiply_lines<<<unsigned(count), THREADS, 0, stream_of(queue)>>>(lines, response);
+static void multiply(SinoQueue *queue, SinoLines lines, size_t count, const SinoGain *gains) {
+  multiply_lines<<<unsigned(count), THREADS, 0, stream_of(queue)>>>(lines, gains);
   launched(queue, "filtering rows");
 }
 

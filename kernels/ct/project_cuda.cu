@@ -10,8 +10,9 @@
 #include "ct/cone.h"
 #include "ct/project_backend.h"
 #include "device/image.cuh"
+#include "device/team.h"
 
-constexpr int THREADS = QUAD_TILE * QUAD_TILE, PACKED_ROWS = 8;
+constexpr int THREADS = QUAD_TILE * QUAD_TILE;
 constexpr size_t SAMPLES_PER_LAUNCH = size_t(1) << 26; /* on each SM: 20 ms on an Orin Nano */
 
 /* A page is one texture, with as many planes as that may have layers. */
@@ -40,27 +41,31 @@ static __device__ void write_texel(const Handles &surfaces, int plane, int x, in
     surf2DLayeredwrite(texel.x, page, x * int(sizeof texel.x), y, plane % PAGE);
 }
 
-/* A block takes a square of one slice. Neighbouring blocks share the arrays' sectors. */
+/* A block takes a square of two slices, since an array keeps pairs of rows together. */
 template <bool MIRRORS>
-static __global__ void pack(const __grid_constant__ SinoProjected volume,
-                            const __grid_constant__ Handles surfaces) {
-  __shared__ ushort2 square[WARP][WARP + 1];
-  int lane = int(threadIdx.x), y = int(blockIdx.x), sum = volume.symmetry.slice_sum;
-  int left = int(blockIdx.y) * WARP, top = int(blockIdx.z) * WARP, slice = sum / 2 + y;
+static __global__ void __launch_bounds__(THREADS)
+    pack(const __grid_constant__ SinoProjected volume, const __grid_constant__ Handles surfaces,
+         int height) {
+  __shared__ ushort2 squares[2][WARP][WARP + 1];
+  int left = int(blockIdx.x) * WARP, top = int(blockIdx.y) * WARP, sum = volume.symmetry.slice_sum;
+  int lane = int(threadIdx.x) % WARP, warp = int(threadIdx.x) / WARP, y = 2 * int(blockIdx.z);
 #pragma unroll
-  for (int step = 0; step < WARP; step += PACKED_ROWS) {
-    int i = step + int(threadIdx.y);
+  for (int step = 0; step < 2 * WARP; step += THREADS / WARP) {
+    int row = step % WARP + warp, slice = sum / 2 + y + step / WARP;
     size_t point =
-        size_t(min(top + i, volume.size - 1)) * volume.size + min(left + lane, volume.size - 1);
-    square[i][lane] = {voxel_of(volume, slice, point),
-                       MIRRORS ? voxel_of(volume, sum - slice, point) : (unsigned short)0};
+        size_t(min(top + row, volume.size - 1)) * volume.size + min(left + lane, volume.size - 1);
+    squares[step / WARP][row][lane] = {voxel_of(volume, slice, point),
+                                       MIRRORS ? voxel_of(volume, sum - slice, point)
+                                               : (unsigned short)0};
   }
   __syncthreads();
-  for (int i = int(threadIdx.y); i < WARP; i += PACKED_ROWS) {
-    if (left + i < volume.size && top + lane < volume.size)
-      write_texel<MIRRORS>(surfaces, left + i, top + lane, y, square[lane][i]);
-    if (top + i < volume.size && left + lane < volume.size)
-      write_texel<MIRRORS>(surfaces, volume.size + top + i, left + lane, y, square[i][lane]);
+  int which = lane / 2 % 2, x = warp % 2 * 16 + lane / 4 * 2 + lane % 2;
+  for (int plane = warp / 2; plane < WARP && y + which < height; plane += THREADS / WARP / 2) {
+    if (left + plane < volume.size && top + x < volume.size)
+      write_texel<MIRRORS>(surfaces, left + plane, top + x, y + which, squares[which][x][plane]);
+    if (top + plane < volume.size && left + x < volume.size)
+      write_texel<MIRRORS>(surfaces, volume.size + top + plane, left + x, y + which,
+                           squares[which][plane][x]);
   }
 }
 
@@ -146,8 +151,8 @@ static __global__ void __launch_bounds__(THREADS)
   if (row < rows.y && column < run.columns)
     make_rays<MIRRORS>(volume, run, textures, view, row, column, squares);
   for (int i = 0; i < 2 && run.squares; i++) {
-    float total = warp_sum(squares[i]);
-    if (threadIdx.x % WARP == 0)
+    float total = sino_team_sum(squares[i]);
+    if (!threadIdx.x)
       atomicAdd(&run.squares[view][i], total);
   }
 }
@@ -192,10 +197,11 @@ static Handles handles_of(const SinoProjected *volume, cudaTextureObject_t Image
 }
 
 static void load(SinoQueue *queue, const SinoProjected *volume) {
-  dim3 grid(height_of(volume), blocks_for(volume->size, WARP), blocks_for(volume->size, WARP));
+  dim3 grid(blocks_for(volume->size, WARP), blocks_for(volume->size, WARP),
+            blocks_for(height_of(volume), 2));
   auto kernel = mirrors(volume) ? pack<true> : pack<false>;
-  kernel<<<grid, dim3(WARP, PACKED_ROWS), 0, stream_of(queue)>>>(
-      *volume, handles_of(volume, &Image::surface));
+  kernel<<<grid, THREADS, 0, stream_of(queue)>>>(*volume, handles_of(volume, &Image::surface),
+                                                 height_of(volume));
   launched(queue, "filling a volume's texture");
 }
 

@@ -6,8 +6,6 @@
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
-#include <stdlib.h>
-#define TUNE(name, usual) (getenv("T_" name) ? atoi(getenv("T_" name)) : usual)
 constexpr int WARP = 32;
 constexpr unsigned WHOLE_WARP = 0xffffffffu;
 

@@ -46,13 +46,14 @@ SinoFft *sino_fft_create_planes(SinoQueue *queue, size_t length, size_t height, 
                 error);
 }
 
-SinoFft *sino_fft_create_complex(SinoQueue *queue, size_t length, SinoError *error) {
+SinoFft *sino_fft_create_complex(SinoQueue *queue, size_t length, size_t rows, size_t pitch,
+                                 bool inverse, SinoError *error) {
   return create((SinoFft){.queue = queue,
                           .length = length,
-                          .rows = 1,
+                          .rows = rows,
                           .height = 1,
-                          .pitch = 2 * length,
-                          .inverse = true,
+                          .pitch = pitch,
+                          .inverse = inverse,
                           .is_complex = true},
                 error);
 }

@@ -24,7 +24,7 @@ struct SinoFft {
   size_t height; /* the rows of one transform: 1, or those of a plane */
   size_t pitch;  /* floats from row to row */
   bool inverse;
-  bool is_complex; /* then the one row holds `length` complex values, before and after */
+  bool is_complex; /* then a row holds `length` complex values, before and after */
   size_t workspace_bytes;
   union {
     void *fftw;
@@ -45,8 +45,9 @@ SinoFft *sino_fft_create(SinoQueue *queue, size_t length, size_t rows, bool inve
 /* Two-dimensional transforms of planes of `height` rows. */
 SinoFft *sino_fft_create_planes(SinoQueue *queue, size_t length, size_t height, size_t planes,
                                 bool inverse, SinoError *error);
-/* One inverse transform from complex to complex. */
-SinoFft *sino_fft_create_complex(SinoQueue *queue, size_t length, SinoError *error);
+/* Transforms from complex to complex, of rows that are `pitch` floats apart. */
+SinoFft *sino_fft_create_complex(SinoQueue *queue, size_t length, size_t rows, size_t pitch,
+                                 bool inverse, SinoError *error);
 void sino_fft_destroy(SinoFft *fft);
 
 /* Queues the transforms. Both pointers are device memory, aligned to 64 bytes. */

@@ -13,7 +13,8 @@ static fftwf_plan make_plan(const SinoFft *fft, float *row) {
             *complexes = shapes[2] + 2 - rank;
   fftwf_complex *spectrum = (fftwf_complex *)row;
   if (fft->is_complex)
-    return fftwf_plan_dft_1d(*size, spectrum, spectrum, FFTW_BACKWARD, FFTW_ESTIMATE);
+    return fftwf_plan_dft_1d(*size, spectrum, spectrum, fft->inverse ? FFTW_BACKWARD : FFTW_FORWARD,
+                             FFTW_ESTIMATE);
   return fft->inverse ? fftwf_plan_many_dft_c2r(rank, size, 1, spectrum, complexes, 1, 0, row,
                                                 reals, 1, 0, FFTW_ESTIMATE)
                       : fftwf_plan_many_dft_r2c(rank, size, 1, row, reals, 1, 0, spectrum,

@@ -11,7 +11,8 @@ static cufftResult make_plan(SinoFft *fft) {
   int *from = fft->inverse ? complexes : reals, *to = fft->inverse ? reals : complexes;
   cufftResult result = cufftSetAutoAllocation(plan, 0);
   if (result == CUFFT_SUCCESS && fft->is_complex)
-    result = cufftMakePlan1d(plan, int(fft->length), CUFFT_C2C, 1, &fft->workspace_bytes);
+    result = cufftMakePlanMany(plan, 1, size + 1, complexes + 1, 1, complexes[1], complexes + 1, 1,
+                               complexes[1], CUFFT_C2C, int(fft->rows), &fft->workspace_bytes);
   else if (result == CUFFT_SUCCESS)
     result = cufftMakePlanMany(plan, rank, size + skip, from + skip, 1, height * from[1], to + skip,
                                1, height * to[1], fft->inverse ? CUFFT_C2R : CUFFT_R2C,
@@ -36,7 +37,7 @@ static void run(SinoFft *fft, float *rows, void *workspace) {
   auto *spectra = reinterpret_cast<cufftComplex *>(rows);
   cufftResult result = fft->workspace_bytes ? cufftSetWorkArea(plan, workspace) : CUFFT_SUCCESS;
   if (result == CUFFT_SUCCESS && fft->is_complex)
-    result = cufftExecC2C(plan, spectra, spectra, CUFFT_INVERSE);
+    result = cufftExecC2C(plan, spectra, spectra, fft->inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
   else if (result == CUFFT_SUCCESS)
     result = fft->inverse ? cufftExecC2R(plan, spectra, rows) : cufftExecR2C(plan, rows, spectra);
   if (result != CUFFT_SUCCESS && fft->queue->failure.status == SINO_OK)

@@ -108,7 +108,8 @@ static bool take_room(SinoBands *bands, size_t length, Room *room, SinoError *er
   SinoFft **slot = &bands->inverses[__builtin_ctzll(length)];
   *room = (Room){0};
 #pragma omp critical(sino_bands_plans)
-  room->fft = *slot = *slot ? *slot : sino_fft_create_complex(bands->queue, length, error);
+  room->fft = *slot =
+      *slot ? *slot : sino_fft_create_complex(bands->queue, length, 1, 2 * length, true, error);
   if (!room->fft)
     return false;
   size_t bytes[] = {length * sizeof *room->values, room->fft->workspace_bytes};

@@ -4,12 +4,14 @@
 #include "device/cuda.cuh"
 #include "pulsar/dedisperse_backend.h"
 
+constexpr int THREADS = 128, SAMPLES = 4, BLOCKS = 8;
+static_assert(THREADS * SAMPLES <= SINO_ROW_TAIL, "a block's samples must not wrap");
+
 template <int WIDTH> struct alignas(WIDTH > 1 ? 16 : 4) Delays { uint32_t of_output[WIDTH]; };
 
-template <int WIDTH, int THREADS, int SAMPLES>
-static __global__ void __launch_bounds__(THREADS)
+template <int WIDTH>
+static __global__ void __launch_bounds__(THREADS, BLOCKS)
     sum_inputs(const __grid_constant__ SinoDelayedSums task) {
-  static_assert(THREADS * SAMPLES <= SINO_ROW_TAIL, "a block's samples must not wrap");
   SinoBundle bundle = task.stage.bundles[blockIdx.x];
   const auto *delays =
       reinterpret_cast<const Delays<WIDTH> *>(task.stage.delays + bundle.first_delay);
@@ -18,9 +20,11 @@ static __global__ void __launch_bounds__(THREADS)
     return;
   const float *row = task.inputs + bundle.first_input * task.input_pitch + threadIdx.x;
   float sums[WIDTH][SAMPLES] = {};
+  Delays<WIDTH> next = delays[0]; /* always an input ahead */
 #pragma unroll(SINO_BUNDLE_WIDTH / WIDTH)
   for (uint32_t input = 0; input < bundle.inputs; input++, row += task.input_pitch) {
-    Delays<WIDTH> own = delays[input];
+    Delays<WIDTH> own = next;
+    next = delays[min(input + 1, bundle.inputs - 1)];
 #pragma unroll
     for (int output = 0; output < WIDTH; output++) {
       const float *from = row + ((first + own.of_output[output]) & task.wrap);
@@ -41,19 +45,9 @@ static __global__ void __launch_bounds__(THREADS)
   }
 }
 
-template <int THREADS, int SAMPLES>
-static void launch(SinoQueue *queue, const SinoDelayedSums *task) {
+void sino_dedisperse_cuda(SinoQueue *queue, const SinoDelayedSums *task) {
   dim3 grid(unsigned(task->stage.bundle_count), blocks_for(task->samples, THREADS * SAMPLES));
-  auto kernel = task->stage.width > 1 ? sum_inputs<SINO_BUNDLE_WIDTH, THREADS, SAMPLES>
-                                      : sum_inputs<1, THREADS, SAMPLES>;
+  auto kernel = task->stage.width > 1 ? sum_inputs<SINO_BUNDLE_WIDTH> : sum_inputs<1>;
   kernel<<<grid, THREADS, 0, stream_of(queue)>>>(*task);
   launched(queue, "dedispersing");
-}
-
-void sino_dedisperse_cuda(SinoQueue *queue, const SinoDelayedSums *task) {
-  int v = TUNE("DM", 0);
-  (v == 0   ? launch<128, 4>
-   : v == 1 ? launch<256, 4>
-   : v == 2 ? launch<256, 2>
-            : launch<64, 4>)(queue, task);
 }

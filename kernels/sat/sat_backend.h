@@ -18,12 +18,11 @@ extern const SinoSatOps sino_sat_cpu, sino_sat_cuda;
 
 /* After the tables, CUDA keeps a ticket counter and what each tile posts for its rows and columns.
  */
-enum { SINO_SAT_TILE_ROWS = 64, SINO_SAT_TILE_COLUMNS = 128, SINO_SAT_TICKET_WORDS = 16 };
+enum { SINO_SAT_TILE = 128, SINO_SAT_TICKET_WORDS = 16 };
 
 SINO_INLINE size_t sino_sat_post_words(size_t rows, size_t columns) {
-  return SINO_SAT_TICKET_WORDS + sino_divide_up(rows, SINO_SAT_TILE_ROWS) *
-                                     sino_divide_up(columns, SINO_SAT_TILE_COLUMNS) *
-                                     (SINO_SAT_TILE_ROWS + SINO_SAT_TILE_COLUMNS + 64);
+  size_t tiles = sino_divide_up(rows, SINO_SAT_TILE) * sino_divide_up(columns, SINO_SAT_TILE);
+  return SINO_SAT_TICKET_WORDS + tiles * 2 * SINO_SAT_TILE;
 }
 
 SINO_INLINE int sino_sat_moments(const SinoSat *sat) {

@@ -9,7 +9,8 @@
 #include "device/cuda.cuh"
 #include "sat/sat_backend.h"
 
-constexpr int COLUMNS = SINO_SAT_TILE_COLUMNS, LANE_COLUMNS = COLUMNS / WARP;
+constexpr int ROWS = SINO_SAT_TILE, COLUMNS = SINO_SAT_TILE, POSTS = ROWS + COLUMNS;
+constexpr int WARPS = 16, WARP_ROWS = ROWS / WARPS, LANE_COLUMNS = COLUMNS / WARP;
 static_assert(LANE_COLUMNS == 4, "a lane loads and stores 16 bytes");
 
 /* A post is a sum, below its state. It is one word, so it needs no fence. */
@@ -89,17 +90,15 @@ static __device__ uint4 scan_row(float4 pixels, float per_step, SinoMoment momen
   return sums + (total - sums.w);
 }
 
-template <int WARPS, int WARP_ROWS, int BLOCKS>
-static __global__ void __launch_bounds__(WARPS *WARP, BLOCKS)
+static __global__ void __launch_bounds__(WARPS *WARP, 2)
     scan_tiles(const __grid_constant__ SinoSat sat, const float *image, uint64_t *posts,
                int2 tiles) {
-  constexpr int ROWS = WARPS * WARP_ROWS, POSTS = ROWS + COLUMNS;
   __shared__ int2 tile;
   __shared__ uint32_t row_sums[ROWS];
   __shared__ uint4 column_sums[WARPS][WARP];
   int thread = int(threadIdx.x), lane = thread % WARP, warp = thread / WARP;
   auto moment = SinoMoment(blockIdx.y);
-  posts += size_t(moment) * (size_t(gridDim.x) * POSTS + SINO_SAT_TICKET_WORDS);
+  posts += size_t(moment) * sino_sat_post_words(sat.rows, sat.columns);
   if (!thread)
     tile = tile_of(atomicAdd(reinterpret_cast<unsigned *>(posts), 1), tiles);
   __syncthreads();
@@ -153,29 +152,17 @@ static __global__ void measure_boxes(SinoSat sat, const SinoBox *boxes, size_t c
     statistics[thread_index()] = sino_sat_box(&sat, boxes[thread_index()]);
 }
 
-template <int WARPS, int WARP_ROWS, int BLOCKS>
-static void build_with(SinoQueue *queue, const SinoSat *sat, const float *image) {
-  int2 tiles = {int(blocks_for(sat->columns, COLUMNS)),
-                int(blocks_for(sat->rows, WARPS * WARP_ROWS))};
-  int moments = sino_sat_moments(sat);
-  auto *posts = reinterpret_cast<uint64_t *>(sino_sat_row(sat, SinoMoment(moments), 0));
-  sino_queue_clear(
-      queue, posts,
-      moments * 8 *
-          (size_t(tiles.x) * tiles.y * (WARPS * WARP_ROWS + COLUMNS) + SINO_SAT_TICKET_WORDS));
-  scan_tiles<WARPS, WARP_ROWS, BLOCKS>
-      <<<dim3(tiles.x * tiles.y, moments), WARPS * WARP, 0, stream_of(queue)>>>(*sat, image, posts,
-                                                                                tiles);
-  launched(queue, "making a summed-area table");
-}
-
 static void build(SinoQueue *queue, const SinoSat *sat, const float *image) {
-  int v = TUNE("SAT", 0);
-  (v == 0   ? build_with<8, 8, 4>
-   : v == 1 ? build_with<16, 8, 2>
-   : v == 2 ? build_with<8, 16, 2>
-   : v == 3 ? build_with<4, 16, 5>
-            : build_with<8, 12, 3>)(queue, sat, image);
+  int2 tiles = {int(blocks_for(sat->columns, COLUMNS)), int(blocks_for(sat->rows, ROWS))};
+  int moments = sino_sat_moments(sat);
+  if (!tiles.x || !tiles.y)
+    return;
+  auto *posts = reinterpret_cast<uint64_t *>(sino_sat_row(sat, SinoMoment(moments), 0));
+  sino_queue_clear(queue, posts,
+                   moments * sino_sat_post_words(sat->rows, sat->columns) * sizeof *posts);
+  scan_tiles<<<dim3(tiles.x * tiles.y, moments), WARPS * WARP, 0, stream_of(queue)>>>(*sat, image,
+                                                                                      posts, tiles);
+  launched(queue, "making a summed-area table");
 }
 
 static void measure(SinoQueue *queue, const SinoSat *sat, const SinoBox *boxes, size_t count,

@@ -22,7 +22,7 @@ SEARCH = (
 )
 
 
-def feed(pipe, hops):
+def feed(pipe, hops, hop_s=HOP_S):
     """Yields after each hop. Pieces of one pool of noise, from random places, do not repeat."""
     rng = np.random.default_rng(0)
     levels = np.clip(rng.normal(128, 16, 1 << 16).round(), 0, 255).astype("u1")
@@ -32,7 +32,7 @@ def feed(pipe, hops):
         pipe, sigproc_header(nchans=NCHANS, nbits=8, tsamp=TSAMP_S, fch1=1599.8, foff=-400 / NCHANS)
     )
     for _ in range(hops):
-        for start in rng.integers(0, len(pool) - piece, round(HOP_S / TSAMP_S / 1000)):
+        for start in rng.integers(0, len(pool) - piece, round(hop_s / TSAMP_S / 1000)):
             os.write(pipe, pool[start : start + piece])
         yield
 

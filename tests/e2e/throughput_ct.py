@@ -15,6 +15,7 @@ from running import launch, summary
 QUEUE = "queue max-size-bytes=0 max-size-time=0 max-size-buffers"
 NEWEST = f"{QUEUE}=1 leaky=downstream"
 SHORT, LONG = 4000, 12000
+CASES = {"parallel": ("false", False), "cone": ("true", False), "cone-and-volume": ("true", True)}
 
 
 def run(frames, cone, with_volume, folder):
@@ -29,11 +30,7 @@ def run(frames, cone, with_volume, folder):
 
 
 def main(folder):
-    for name, cone, with_volume in [
-        ("parallel", "false", False),
-        ("cone", "true", False),
-        ("cone-and-volume", "true", True),
-    ]:
+    for name, (cone, with_volume) in CASES.items():
         short, long = (run(count, cone, with_volume, f"{folder}/{name}") for count in (SHORT, LONG))
         rate = (LONG - SHORT) / (long["seconds"]["total"] - short["seconds"]["total"])
         peaks = (f"{each['device']['peak_bytes'] / 2**30:.2f}" for each in (short, long))

@@ -23,7 +23,7 @@ endif()
 
 # Each test_NAME.c is a program, and runs on both backends unless it has no kernel to run.
 set(host_only barycentre catalogue detector filesink holes json ladder options picture_ct reorder
-              text tracker unpack volume)
+              symmetry text tracker unpack volume)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 foreach(source ${tests})
   string(REGEX MATCH "^(.*)/test_(.*)\\.c$" matched ${source})

@@ -43,6 +43,10 @@ static bool filter_slab(SinoStage *stage, const SinoViews *views, const SinoGrid
   if (!sino_fbp_run(fbp, views, grid, slab, 1, error))
     return false;
   sino_job_note(stage->job, "backprojector", sino_fbp_choice(fbp).backprojector);
+  if (sino_fbp_choice(fbp).symmetry != SINO_SYMMETRY_NONE)
+    sino_job_note(stage->job, "symmetry",
+                  sino_fbp_choice(fbp).symmetry == SINO_SYMMETRY_MIRROR ? "mirror"
+                                                                        : "quarter turns");
   sino_job_report(stage->job, "weights", sino_fbp_choice(fbp).weights);
   warn_of_gap(stage, sino_fbp_choice(fbp).gap);
   return true;

@@ -16,11 +16,13 @@ PRODUCT = [
     "backproject-cone-uneven",
     "backproject-cone-vectors",
     "project-cone",
+    "project-cone-vectors",
     "fbp",
     "fdk",
     "sart",
     "copy",
     "sat",
+    "sat-statistics",
 ]
 WAYS = ["plain-float", "plain-half", "plain-short"]
 GPU_WAYS = [

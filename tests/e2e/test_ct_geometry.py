@@ -62,6 +62,9 @@ def test_uniform_regions_have_their_values(backend, beam, case):
     assert error < BEAMS[beam][1]
     assert summary()["device"]["peak_bytes"] <= summary()["settings"]["planned_bytes"]
     if backend == "cuda":
+        if beam == "cone":
+            symmetry = "mirror" if case in ("short", "3001 views") else "quarter turns"
+            assert summary()["device"].get("symmetry") == symmetry
         assert distance(volume, reconstruct(f"{options} --backend cpu")) < 0.005
 
 

@@ -165,6 +165,8 @@ static void check_iteration(Scan scan) {
 static void iteration_matches_its_reference_and_resumes(void **state) {
   check_iteration(scan_phantom(SINO_BEAM_PARALLEL, 1, 41, 180, 0));
   check_iteration(scan_phantom(SINO_BEAM_CONE, 9, 40, 360, 0));
+  check_iteration(scan_phantom(SINO_BEAM_CONE, 14, 41, 360, 0)); /* only a mirror */
+  check_iteration(scan_phantom(SINO_BEAM_CONE, 3, 132, 360, 0)); /* subsets of one or two sets */
   check_iteration(scan_phantom(SINO_BEAM_HELICAL, 6, 61, 720, 0.7));
 }
 

@@ -75,8 +75,7 @@ static __device__ float *voxel_at(const SinoCut &cut, int slice, int2 place, boo
 }
 
 /* The sums of a thread. Each lane is a run of voxels along z. */
-template <int LANES, bool RELAXES> struct Sums {
-  static constexpr int RUN = VOXELS / LANES;
+template <int LANES, int RUN, bool RELAXES> struct Sums {
   float totals[LANES][RUN] = {}, seen[LANES][RUN] = {}, old[LANES][RUN] = {};
 
   /* `voxel_of(lane, z)` is null for one that the thread does not own. Loading first hides the wait.
@@ -118,7 +117,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, BLOCKS)
   float to_texture = 0.5f - float(mirror.row_sum / 2);
   const float middles[] = {0.5f * task.last_row + to_texture,
                            float(mirror.row_sum) - 0.5f * task.last_row + to_texture};
-  Sums<2, RELAXES> sums;
+  Sums<2, RUN, RELAXES> sums;
   sums.load(task, voxel_of);
   in_batches(task, at_work, [&](const SinoSight *sights, int first, int end) {
 #pragma unroll 1
@@ -142,11 +141,12 @@ static __global__ void __launch_bounds__(TILE_THREADS, BLOCKS)
 }
 
 /* Adds the fetches for the voxels of lane 0. All four lanes are seen equally often. */
-template <bool RELAXES>
+template <int RUN, bool RELAXES>
 static __device__ void add_set(const SinoConeTask &task, cudaTextureObject_t texture, int set,
-                               const SinoSight *sights, Shadow shadow, Sums<4, RELAXES> &sums) {
+                               const SinoSight *sights, Shadow shadow,
+                               Sums<4, RUN, RELAXES> &sums) {
 #pragma unroll
-  for (int z = 0; z < VOXELS / 4; z++) {
+  for (int z = 0; z < RUN; z++) {
     float row = shadow.first_row + float(z) * shadow.row_step;
     float4 texel =
         tex2DLayered<float4>(texture, shadow.column, fminf(row, task.last_row) + 0.5f, set);
@@ -161,11 +161,10 @@ static __device__ void add_set(const SinoConeTask &task, cudaTextureObject_t tex
 
 /* Threads cover the grid's first quadrant. In an odd grid, that has the middle column and not the
  * middle row, and one more thread takes the voxels on the axis. */
-template <bool RELAXES>
+template <int RUN, bool RELAXES>
 static __global__ void __launch_bounds__(TILE_THREADS, BLOCKS)
     add_quarters(const __grid_constant__ SinoConeTask task, cudaTextureObject_t texture,
                  int first_slice) {
-  constexpr int RUN = VOXELS / 4;
   int2 place = place_in_tiles();
   int slice = first_slice + int(blockIdx.z) * RUN, last = task.cut.rows - 1;
   bool is_on_axis = 2 * place.x == last && 2 * place.y == last;
@@ -176,7 +175,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, BLOCKS)
     return voxel_at(task.cut, slice + z, own, at_work && !(lane && is_on_axis));
   };
   float2 point = {float(place.x) - task.middle, task.middle - float(place.y)};
-  Sums<4, RELAXES> sums;
+  Sums<4, RUN, RELAXES> sums;
   sums.load(task, voxel_of);
   in_batches(task, at_work, [&](const SinoSight *sights, int first, int end) {
 #pragma unroll 1
@@ -225,12 +224,15 @@ void sino_symmetric_load(SinoQueue *queue, const Image *image, const SinoConeSha
 void sino_symmetric_run(SinoQueue *queue, const SinoConeTask *task) {
   const SinoCut &cut = task->cut;
   bool relaxes = task->mode == SINO_CONE_RELAX;
-  auto kernel = relaxes ? add_quarters<true> : add_quarters<false>;
+  auto kernel = relaxes ? add_quarters<VOXELS / 4, true> : add_quarters<VOXELS / 4, false>;
   int side = (cut.rows + 1) / 2, run = VOXELS / 4, first = cut.slice, end = cut.slice + cut.slices;
   if (is_mirror(&task->shape)) {
     int sum = task->shape.symmetry.slice_sum;
     kernel = relaxes ? add_mirrors<true> : add_mirrors<false>;
     side = cut.rows, run = VOXELS / 2, end = max(end, sum - first + 1), first = (sum + 1) / 2;
+  } else if (cut.slices <= 2) {
+    kernel = relaxes ? add_quarters<1, true> : add_quarters<1, false>;
+    run = 1;
   }
   int at_once = runs_at_once(queue, size_t(side) * side * run * task->count);
   dim3 grid(blocks_for(side, QUAD_TILE), blocks_for(side, QUAD_TILE));

@@ -1,5 +1,6 @@
 #include "arguments.h"
 #include "formats/sequence.h"
+#include "job/settings.h"
 
 typedef struct {
   gboolean flag;
@@ -49,7 +50,7 @@ bool sino_parse_options(char **argv, const SinoUsage *usage, SinoOptions *option
   g_option_context_set_summary(context, usage->summary);
   g_autofree Slot *slots = g_new0(Slot, options->count);
   for (size_t i = 0; i < options->count; i++)
-    if ((options->specs[i].owners & usage->owners) && !g_str_equal(options->specs[i].name, "input"))
+    if (sino_setting_is_offered(&options->specs[i], usage->owners))
       add_entry(context, &options->specs[i], &slots[i]);
 
   g_auto(GStrv) rest = g_strdupv(argv);

@@ -2,10 +2,11 @@
 #include "commands.h"
 #include "net/archive_export.h"
 #include "net/archive_follower.h"
+#include "supervisor.h"
 
 #include <glib-unix.h>
 
-enum { OUT, ONCE, SILENCE, REPLAY, KEY, SERVER_KEY, JSONL, CSV, FILES, SELECT, OPTIONS };
+enum { OUT, ONCE, SILENCE, REPLAY, KEY, SERVER_KEY, BEAMS, JSONL, CSV, FILES, SELECT, OPTIONS };
 
 static const SinoOptionSpec SPECS[OPTIONS] = {
     [OUT] = {"out", 1, SINO_OPTION_TEXT, "DIR", NULL, 0, 0, "The folder of " SINO_ARCHIVE_NAME},
@@ -19,6 +20,8 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
              "This archiver's secret key, from keygen"},
     [SERVER_KEY] = {"server-key", 1, SINO_OPTION_TEXT, "FILE,...", NULL, 0, 0,
                     "The public key of all publishers, or of each in order"},
+    [BEAMS] = {"beams", 1, SINO_OPTION_INTEGER, "N", G_STRINGIFY(SINO_USUAL_BEAMS), 2, 1e6,
+               "Flag a signal that this many beams see at once as interference"},
     [JSONL] = {"jsonl", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
                "Export JSON lines; - is standard output"},
     [CSV] = {"csv", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0, "Export CSV; - is standard output"},
@@ -52,6 +55,7 @@ static gpointer work(gpointer data) {
 }
 
 static gboolean on_signal(gpointer cancel) {
+  sino_supervisor_stopping();
   g_cancellable_cancel(cancel);
   return G_SOURCE_CONTINUE;
 }
@@ -66,6 +70,7 @@ static void run_workers(GArray *workers, SinoArchive *archive, GCancellable *can
     worker->running = &running;
     worker->thread = g_thread_new("sino-follower", work, worker);
   }
+  sino_supervisor_ready();
   while (g_atomic_int_get(&running))
     g_main_context_iteration(NULL, TRUE);
   for (guint i = 0; i < workers->len; i++)
@@ -149,6 +154,7 @@ static bool follow(char **origins, const SinoOptionValue *at, SinoError *error) 
   g_autoptr(SinoArchive) archive = sino_archive_open(at[OUT].text, cancel, note, error);
   if (!archive)
     return false;
+  sino_archive_set_beams(archive, (int)at[BEAMS].value);
   run_workers(workers, archive, cancel);
   return sum_up(workers, archive, error);
 }

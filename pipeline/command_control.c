@@ -1,8 +1,8 @@
 #include "arguments.h"
 #include "commands.h"
 #include "control.h"
+#include "job/obey.h"
 #include "local_socket.h"
-#include "obey.h"
 
 #include <errno.h>
 #include <sys/socket.h>

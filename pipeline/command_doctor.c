@@ -2,6 +2,7 @@
 #include "bench/bench.h"
 #include "commands.h"
 #include "graph.h"
+#include "job/platform.h"
 #include "net/wire.h"
 
 #include <cairo.h>
@@ -82,12 +83,39 @@ static bool check_backends(void) {
   return ok;
 }
 
+static void report_sensors(JsonObject *platform, const char *member, const char *subject,
+                           const char *unit) {
+  JsonObject *sensors = sino_json_get_object(platform, member);
+  g_autoptr(GList) names = json_object_get_members(sensors);
+  g_autoptr(GString) text = g_string_new(NULL);
+  for (const GList *name = names; name; name = name->next)
+    g_string_append_printf(text, "%s%s %.4g %s", text->len ? ", " : "", (const char *)name->data,
+                           sino_json_get_number(sensors, name->data), unit);
+  if (names)
+    report(true, subject, "%s", text->str);
+}
+
+/* It tells what sysfs has, and cannot fail. */
+static bool check_platform(void) {
+  g_autoptr(JsonObject) platform = json_object_new();
+  sino_platform_describe(platform);
+  if (*sino_json_get_text(platform, "module"))
+    report(true, "module", "%s", sino_json_get_text(platform, "module"));
+  report_sensors(platform, "temperatures_c", "heat", "C");
+  report_sensors(platform, "clocks_mhz", "clocks", "MHz");
+  report_sensors(platform, "power_w", "power", "W");
+  return true;
+}
+
 bool sino_command_doctor(char **argv, SinoError *error) {
   g_autoptr(SinoOptions) none = sino_options_new(NULL, 0);
-  SinoUsage usage = {"doctor", NULL, "Checks the libraries, the plugin, sockets and each backend."};
+  SinoUsage usage = {
+      "doctor", NULL,
+      "Checks the libraries, the plugin, sockets and each backend. Shows the module's sensors."};
   if (!sino_parse_arguments(argv, &usage, none, NULL, error))
     return false;
-  bool (*const checks[])(void) = {check_libraries, check_graphs, check_sockets, check_backends};
+  bool (*const checks[])(void) = {check_libraries, check_graphs, check_sockets, check_backends,
+                                  check_platform};
   int failures = 0;
   for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
     failures += !checks[i]();

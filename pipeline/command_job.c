@@ -2,17 +2,29 @@
 #include "arguments.h"
 #include "commands.h"
 #include "formats/config.h"
+#include "formats/shards.h"
 #include "gst/receiver.h"
 #include "net/outlet.h"
 #include "plan_text.h"
 #include "results_text.h"
 #include "runner.h"
 
-static bool run_job(SinoJobKind kind, const SinoOptions *settings, SinoError *error) {
+/* Ranks share one command line, so each gets a folder of its own. */
+static bool take_rank(SinoOptions *settings, SinoError *error) {
+  SinoShard shard;
+  if (!sino_shard_parse(settings, &shard, error))
+    return false;
+  if (!shard.count || g_ascii_strcasecmp(settings->at[SINO_SET_SHARD].text, "auto") != 0)
+    return true;
+  g_autofree char *out = sino_shard_folder(settings->at[SINO_SET_OUT].text, shard.index);
+  return sino_options_set(settings, SINO_SET_OUT, out, error);
+}
+
+static bool run_job(SinoJobKind kind, SinoOptions *settings, SinoError *error) {
   if (kind == SINO_JOB_CT && settings->at[SINO_SET_ON_DETECTION].given &&
       !settings->at[SINO_SET_DETECT].given)
     return SINO_REFUSE(error, "--on-detection has nothing to act on. Give --detect too.");
-  if (!sino_receiver_check(settings, error))
+  if (!take_rank(settings, error) || !sino_receiver_check(settings, error))
     return false;
   if (settings->at[SINO_SET_PLAN].value != 0)
     return sino_outlet_check(settings, error) && sino_print_plans(kind, settings, error);

@@ -6,6 +6,7 @@
 bool sino_command_pulsar(char **argv, SinoError *error);
 bool sino_command_ct(char **argv, SinoError *error);
 bool sino_command_run(char **argv, SinoError *error);
+bool sino_command_merge(char **argv, SinoError *error);
 bool sino_command_control(char **argv, SinoError *error);
 bool sino_command_simulate(char **argv, SinoError *error);
 bool sino_command_sensitivity(char **argv, SinoError *error);

@@ -1,7 +1,7 @@
 #include "control.h"
 #include "formats/results.h"
+#include "job/obey.h"
 #include "local_socket.h"
-#include "obey.h"
 
 #include <errno.h>
 #include <glib-unix.h>

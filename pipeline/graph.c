@@ -44,15 +44,16 @@ static char *describe_search(const SinoOptions *settings, const char *source, co
 }
 
 /* A tee serves in order: subscribers wait for no file, and a program finds its files. */
-static const char *result_sinks(const SinoOptions *settings) {
-  return settings->at[SINO_SET_ON_DETECTION].given ? RESULT_SINKS " found. ! sinoexecsink"
-                                                   : RESULT_SINKS;
+static char *result_sinks(const SinoOptions *settings) {
+  return g_strconcat(RESULT_SINKS,
+                     settings->at[SINO_SET_ON_DETECTION].given ? " found. ! sinoexecsink" : "",
+                     settings->at[SINO_SET_MONITOR].given ? " found. ! sinomonitorsink" : "", NULL);
 }
 
 static char *describe_pulsar(const SinoOptions *settings) {
-  return describe_search(settings,
-                         sino_input_is_network(settings) ? "sinoradionetsrc" : "sinoradiosrc",
-                         result_sinks(settings));
+  g_autofree char *sinks = result_sinks(settings);
+  return describe_search(
+      settings, sino_input_is_network(settings) ? "sinoradionetsrc" : "sinoradiosrc", sinks);
 }
 
 /* The camera's part of the graph, or NULL for any other input. */
@@ -87,6 +88,9 @@ static char *describe_ct_source(const SinoOptions *settings) {
 }
 
 static char *describe_ct(const SinoOptions *settings) {
+  g_autofree char *sinks = result_sinks(settings);
+  if (settings->at[SINO_SET_SHARDS].given)
+    return g_strconcat("sinoslabsrc name=source ! sinodetect ! ", sinks, NULL);
   bool publish = settings->at[SINO_SET_PUBLISH].given,
        display = settings->at[SINO_SET_DISPLAY].value != 0;
   g_autofree char *source = describe_ct_source(settings), *camera = describe_camera(settings);
@@ -97,14 +101,15 @@ static char *describe_ct(const SinoOptions *settings) {
   g_string_printf(text,
                   "%s ! " QUEUE "%d ! sinocorrect ! sinowindow ! tee name=views "
                   "views. ! %s ! sinoreconstruct ! sinodetect ! %s",
-                  source, SINO_QUEUED_BLOCKS, skips_volumes ? NEWEST : QUEUE "1",
-                  result_sinks(settings));
+                  source, SINO_QUEUED_BLOCKS, skips_volumes ? NEWEST : QUEUE "1", sinks);
   if (is_live || sino_ct_previews(settings))
     g_string_append_printf(
         text, " views. ! %s ! sinopreview ! tee name=video video. ! " NEWEST " ! sinofilesink",
         is_live ? NEWEST : QUEUE "1");
   if (publish)
     g_string_append_printf(text, " video. ! %s ! sinozmqsink", is_live ? NEWEST : QUEUE "1");
+  if (settings->at[SINO_SET_MONITOR].given)
+    g_string_append(text, " video. ! sinomonitorsink");
   if (display)
     g_string_append(text, " video. ! " NEWEST " ! videoconvert ! autovideosink sync=false");
   return g_string_free(text, FALSE);

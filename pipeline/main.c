@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "job/json.h"
+#include "supervisor.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -13,6 +14,7 @@ static const struct {
     {"pulsar", "INPUT", "search a file, or - for standard input, for pulsars", sino_command_pulsar},
     {"ct", "INPUT", "reconstruct a CT scan", sino_command_ct},
     {"run", "FILE.conf", "do either job from a key file", sino_command_run},
+    {"merge", "DIR...", "join the results of a job's shards", sino_command_merge},
     {"control", "ORDER", "give an order to a running job", sino_command_control},
     {"simulate", "pulsar|ct", "write a recording, with the truth beside it", sino_command_simulate},
     {"sensitivity", "", "measure how faint a pulsar a search finds", sino_command_sensitivity},
@@ -62,6 +64,7 @@ static void print_err(const char *text) {
 
 int main(int argc, char **argv) {
   (void)signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is then told as a full disk is */
+  sino_supervisor_init();
   g_set_prgname("sinoflow");
   g_set_print_handler(print_out);
   g_set_printerr_handler(print_err);

@@ -27,7 +27,7 @@ static double print_ladder(const SinoLadder *ladder) {
 static void print_search(const SinoPlan *plan) {
   const SinoLadder *ladder = plan->pulsar.ladder;
   const SinoSearchBounds *bounds = &ladder->bounds;
-  const double *dms = (const double *)plan->pulsar.dms->data;
+  const double *dms = (const double *)plan->pulsar.all_dms->data;
   double hop_s = (double)plan->hop * plan->seconds_each;
   g_print("window   %.6g s, every %.6g s\n", (double)plan->window * plan->seconds_each, hop_s);
   g_print("series   %zu samples of %.6g us, in %zu bits\n", ladder->samples, 1e6 * ladder->tsamp_s,
@@ -42,6 +42,13 @@ static void print_search(const SinoPlan *plan) {
   double voxels = print_ladder(ladder) * (double)bounds->dm_count;
   g_print("trials   %.3g Hough voxels a window, and about %zu coherent climbs\n", voxels,
           ladder->candidates);
+  if (plan->shard.count) {
+    const SinoPulsarPlan *own = &plan->pulsar;
+    g_print("shard    %zu/%zu: %u of the DMs, and %.6g to %.6g Hz\n", plan->shard.index,
+            plan->shard.count, own->dms->len, fmax(own->spins.low_hz, bounds->spin_low_hz),
+            fmin(own->spins.high_hz, bounds->spin_high_hz));
+    voxels = sino_ladder_voxels(ladder, own->spins) * own->dms->len;
+  }
   g_print("cost     %.3g G voxels/s to keep up. `sinoflow bench` gives this machine's rate\n",
           1e-9 * voxels / hop_s);
 }
@@ -64,13 +71,16 @@ static void print_reconstruction(const SinoPlan *plan, const SinoCtStream *strea
   g_print("\nmethod   %s, in slabs of %d slices", ct->iterates ? "sart" : "fbp", ct->slab_slices);
   if (ct->passes->len > 1)
     g_print(", reading the scan %u times", ct->passes->len);
+  if (plan->shard.count)
+    g_print("\nshard    %zu/%zu: slices %d to %d", plan->shard.index, plan->shard.count,
+            ct->first_slice, ct->first_slice + ct->slices - 1);
   if (ct->detect_bin) {
     double voxels = sino_detect_smallest_voxels(ct->detect_bin);
     g_print("\ndefects  the smallest that can be seen is %.3g voxels across, or ", voxels);
     print_length(voxels * ct->grid.voxel, stream->has_size);
   }
   g_print("\ncost     %.3g updates for each backprojection of a window\n",
-          (double)ct->grid.slices * ct->grid.size * ct->grid.size * (double)plan->window);
+          (double)ct->slices * ct->grid.size * ct->grid.size * (double)plan->window);
 }
 
 static bool print_plan(SinoJob *job, const SinoStream *stream, GPtrArray *warnings,

@@ -74,8 +74,9 @@ static void print_volume(const char *folder, SinoVolumeFormat format) {
 
 void sino_print_results(SinoJobKind kind, const SinoOptions *settings) {
   const char *folder = settings->at[SINO_SET_OUT].text;
-  if (kind == SINO_JOB_PULSAR || settings->at[SINO_SET_DETECT].given)
+  bool is_shard = settings->at[SINO_SET_SHARD].given;
+  if (kind == SINO_JOB_PULSAR || (settings->at[SINO_SET_DETECT].given && !is_shard))
     print_detections(folder, kind == SINO_JOB_PULSAR ? print_pulsar : print_defect);
   if (kind == SINO_JOB_CT)
-    print_volume(folder, (SinoVolumeFormat)settings->at[SINO_SET_FORMAT].value);
+    print_volume(folder, sino_volume_format(settings, is_shard));
 }

@@ -3,6 +3,7 @@
 #include "graph.h"
 #include "gst/elements.h"
 #include "progress.h"
+#include "supervisor.h"
 
 #include <glib-unix.h>
 #include <gst/video/gstvideosink.h>
@@ -20,8 +21,8 @@ typedef struct {
   SinoControl *control; /* may be NULL */
   gint64 started_us, interrupted_us;
   guint signals[2];
-  char *endpoint;
-  SinoError failure; /* the first */
+  char *endpoint, *monitor; /* the second until it has been told */
+  SinoError failure;        /* the first */
 } Runner;
 
 static void stop_catching_signals(Runner *runner) {
@@ -35,6 +36,7 @@ static gboolean on_signal(gpointer data) {
     return G_SOURCE_CONTINUE;
   sino_progress_erase();
   g_printerr("sinoflow: finishing with what was read. Interrupt again to abandon it.\n");
+  sino_supervisor_stopping();
   runner->run->interrupted = true;
   runner->interrupted_us = g_get_monotonic_time();
   gst_element_send_event(runner->graph, gst_event_new_eos());
@@ -86,6 +88,18 @@ static void on_error(Runner *runner, GstMessage *message) {
     g_main_loop_quit(runner->loop);
 }
 
+/* A live job is ready when it listens, and any other when it has begun. */
+static void get_ready(Runner *runner) {
+  g_autofree char *address = g_steal_pointer(&runner->monitor);
+  if (address)
+    g_printerr("sinoflow: the monitor is at %s\n", address);
+  sino_supervisor_ready();
+}
+
+static char *text_in(GstMessage *message, const char *field) {
+  return g_strdup(gst_structure_get_string(gst_message_get_structure(message), field));
+}
+
 static void on_note(Runner *runner, GstMessage *message) {
   g_autoptr(GError) note = NULL;
   bool warning = GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING;
@@ -96,6 +110,8 @@ static void on_note(Runner *runner, GstMessage *message) {
   if (!warning && !runner->run->began && runner->endpoint)
     g_printerr("sinoflow: publishing on %s\n", runner->endpoint);
   runner->run->began |= !warning;
+  if (runner->run->began)
+    get_ready(runner);
 }
 
 static void on_context(Runner *runner, GstMessage *message) {
@@ -116,9 +132,12 @@ static gboolean on_message(GstBus *bus, GstMessage *message, gpointer data) {
     g_main_loop_quit(runner->loop);
   else if (type == GST_MESSAGE_HAVE_CONTEXT && !runner->job)
     on_context(runner, message);
+  else if (gst_message_has_name(message, SINO_MESSAGE_LISTENING))
+    get_ready(runner);
+  else if (gst_message_has_name(message, SINO_MESSAGE_MONITORING))
+    runner->monitor = text_in(message, "address");
   else if (gst_message_has_name(message, SINO_MESSAGE_PUBLISHING)) {
-    runner->endpoint =
-        g_strdup(gst_structure_get_string(gst_message_get_structure(message), "endpoint"));
+    runner->endpoint = text_in(message, "endpoint");
     if (runner->run->publishing)
       runner->run->publishing(runner->endpoint, runner->run->user);
   }
@@ -180,6 +199,7 @@ bool sino_run(SinoRun *run, SinoError *error) {
     runner.failure = sino_job_failure(runner.job);
   g_clear_pointer(&runner.job, sino_job_unref);
   g_free(runner.endpoint);
+  g_free(runner.monitor);
   if (runner.failure.status != SINO_OK)
     *error = runner.failure;
   return runner.failure.status == SINO_OK;

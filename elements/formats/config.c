@@ -44,7 +44,7 @@ static bool read_key(Reader *reader, char *line, SinoError *error) {
   if (!reader->in_group)
     return SINO_REFUSE(error, "%.40s comes before [pulsar] or [ct].", line);
   int index = sino_options_find(reader->settings, sino_job_owners(reader->kind), name);
-  if (index < 0)
+  if (index < 0 || index == SINO_SET_SHARDS)
     return SINO_REFUSE(error, "unknown key \"%.40s\". `sinoflow %s --help` lists the keys.", line,
                        sino_job_name(reader->kind));
   if (reader->settings->at[index].given)

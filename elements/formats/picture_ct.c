@@ -125,12 +125,26 @@ static void draw_title(cairo_t *canvas, const SinoStream *stream, const SinoPrev
   }
 }
 
+/* An end that was asked for stays. White then keeps its distance, if it would not be the greater.
+ */
+static SinoGreys greys_of(const SinoPreview *preview, const SinoBox boxes[3]) {
+  SinoGreys chosen = sino_greys_choose(preview->planes, boxes, 3);
+  SinoGreys greys = {preview->has_black ? preview->black : chosen.black,
+                     preview->has_white ? preview->white : chosen.white};
+  float span = fmaxf(chosen.white - chosen.black, 1e-4f * fabsf(greys.black));
+  if (greys.white > greys.black)
+    return greys;
+  return preview->has_black
+             ? (SinoGreys){greys.black, greys.black + span}
+             : (SinoGreys){greys.white - fmaxf(span, 1e-4f * fabsf(greys.white)), greys.white};
+}
+
 cairo_t *sino_draw_preview(const SinoObservation *observation, const SinoPreview *preview) {
   const SinoGrid *grid = &preview->grid;
   bool is_mm = observation->stream.ct.has_size;
   SinoBox boxes[3];
   double zoom = lay_out(grid, boxes);
-  SinoGreys greys = sino_greys_choose(preview->planes, boxes, 3);
+  SinoGreys greys = greys_of(preview, boxes);
   cairo_t *canvas = sino_canvas_new(SINO_PREVIEW_WIDTH, SINO_PREVIEW_HEIGHT);
   for (int plane = 0; plane < 3; plane++) {
     sino_greys_paint(canvas, boxes[plane], &preview->planes[plane], greys);
@@ -156,6 +170,12 @@ void sino_preview_places(SinoJob *job, const SinoGrid *grid, int at[3]) {
   }
 }
 
+void sino_preview_greys(SinoJob *job, SinoPreview *preview) {
+  preview->black = (float)sino_job_live(job, SINO_SET_BLACK);
+  preview->white = (float)sino_job_live(job, SINO_SET_WHITE);
+  preview->has_black = !isnan(preview->black), preview->has_white = !isnan(preview->white);
+}
+
 bool sino_preview_point(const SinoGrid *grid, double x, double y, int at[3]) {
   SinoBox boxes[3];
   lay_out(grid, boxes);
@@ -171,4 +191,17 @@ bool sino_preview_point(const SinoGrid *grid, double x, double y, int at[3]) {
     return true;
   }
   return false;
+}
+
+bool sino_preview_click(SinoJob *job, double x, double y) {
+  SinoObservation *observation = sino_job_observation(job);
+  if (!observation)
+    return false;
+  int at[3];
+  sino_preview_places(job, &observation->plan.ct.fine_grid, at);
+  bool is_on = sino_preview_point(&observation->plan.ct.fine_grid, x, y, at);
+  for (int i = 0; is_on && i < 3; i++)
+    sino_job_set_live(job, (SinoSetting)(SINO_SET_SLICE + i), at[i]);
+  sino_observation_unref(observation);
+  return is_on;
 }

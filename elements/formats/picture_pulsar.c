@@ -67,21 +67,29 @@ static void draw_frequency_axis(cairo_t *canvas, SinoBox box, double low_hz, dou
                      "%.*f Hz", decimals, low_hz + width_hz * tick / 2);
 }
 
+static void draw_track(cairo_t *canvas, SinoBox box, const SinoOrbit *orbit, double span_s,
+                       double low_hz, double width_hz) {
+  cairo_save(canvas);
+  cairo_rectangle(canvas, box.x, box.y, box.width, box.height);
+  cairo_clip(canvas);
+  for (int step = 0; step <= 400; step++) {
+    double across = (sino_orbit_frequency_hz(orbit, span_s * step / 400) - low_hz) / width_hz;
+    cairo_line_to(canvas, box.x + box.width * fmin(fmax(across, -1), 2),
+                  box.y + box.height * step / 400);
+  }
+  cairo_set_source_rgb(canvas, 0.3, 0.9, 1);
+  cairo_set_line_width(canvas, 1.2);
+  cairo_stroke(canvas);
+  cairo_restore(canvas);
+}
+
 static void draw_dps(cairo_t *canvas, const SinoPulsar *pulsar, double span_s) {
   const SinoFold *fold = &pulsar->fold;
   float high = largest(fold->dps[0], fold->rows * SINO_FOLD_COLUMNS, 8);
   sino_canvas_raster(
       canvas, DPS, &(SinoRaster){fold->dps[0], (int)fold->rows, SINO_FOLD_COLUMNS, -1, high, true});
   double width_hz = fold->high_hz - fold->low_hz;
-  for (int step = 0; step <= 400; step++) {
-    double hz = sino_orbit_frequency_hz(&pulsar->fit.orbit, span_s * step / 400);
-    cairo_line_to(canvas, DPS.x + DPS.width * (hz - fold->low_hz) / width_hz,
-                  DPS.y + DPS.height * step / 400);
-  }
-  cairo_set_source_rgb(canvas, 0.3, 0.9, 1);
-  cairo_set_line_width(canvas, 1.2);
-  cairo_stroke(canvas);
-
+  draw_track(canvas, DPS, &pulsar->fit.orbit, span_s, fold->low_hz, width_hz);
   draw_frequency_axis(canvas, DPS, fold->low_hz, width_hz);
   sino_canvas_text(canvas, DPS.x, DPS.y - 9, 13, 0,
                    "Dynamic power spectrum and fitted track, in the input's frame");
@@ -151,7 +159,7 @@ GBytes *sino_draw_pulsar(const SinoPulsar *pulsar, JsonObject *record, const GAr
   return sino_surface_png(cairo_get_target(canvas));
 }
 
-GBytes *sino_draw_excerpt(const SinoExcerpt *excerpt, JsonObject *record) {
+GBytes *sino_draw_excerpt(const SinoExcerpt *excerpt, GBytes *tracks, JsonObject *record) {
   const SinoBox box = {70, 30, 768, 384};
   g_autoptr(cairo_t) canvas =
       sino_canvas_new((int)(box.x + box.width) + 20, (int)(box.y + box.height) + 30);
@@ -159,7 +167,12 @@ GBytes *sino_draw_excerpt(const SinoExcerpt *excerpt, JsonObject *record) {
   sino_canvas_raster(
       canvas, box,
       &(SinoRaster){excerpt->power, (int)excerpt->rows, (int)excerpt->bins, -1, high, true});
-  draw_time_axis(canvas, box, number(record, "window_start_s"), number(record, "window_end_s"));
+  double start_s = number(record, "window_start_s"), end_s = number(record, "window_end_s");
+  const SinoOrbit *orbits = g_bytes_get_data(tracks, NULL);
+  for (size_t i = 0; i < g_bytes_get_size(tracks) / sizeof *orbits; i++)
+    draw_track(canvas, box, orbits + i, end_s - start_s, excerpt->low_hz,
+               excerpt->high_hz - excerpt->low_hz);
+  draw_time_axis(canvas, box, start_s, end_s);
   draw_frequency_axis(canvas, box, excerpt->low_hz, excerpt->high_hz - excerpt->low_hz);
   sino_canvas_text(canvas, box.x, box.y - 9, 13, 0, "Dynamic power spectrum");
   if (!isnan(number(record, "dm")))

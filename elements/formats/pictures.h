@@ -8,5 +8,6 @@
 /* A detection at a glance, as a PNG. `record` is its JSON, and `dms` are the trials. */
 GBytes *sino_draw_pulsar(const SinoPulsar *pulsar, JsonObject *record, const GArray *dms);
 
-/* A window's preview, as a PNG. `record` is the JSON of its message. */
-GBytes *sino_draw_excerpt(const SinoExcerpt *excerpt, JsonObject *record);
+/* A window's preview, as a PNG. `tracks` holds the SinoOrbit of each pulsar to mark, and
+ * `record` is the JSON of its message. */
+GBytes *sino_draw_excerpt(const SinoExcerpt *excerpt, GBytes *tracks, JsonObject *record);

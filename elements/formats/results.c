@@ -1,5 +1,6 @@
 #include "formats/results.h"
 #include "formats/file.h"
+#include "formats/peaks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,10 +17,11 @@
 #define SUBFOLDER "[0-9]+-" UUID
 #define HISTORY "history"
 #define PAGE HISTORY "/[0-9]+"
-#define OUR_FOLDER SUBFOLDER "|(" SUBFOLDER "/)?" SERIES "|" HISTORY "|" PAGE
+#define PEAKS SINO_PEAKS_FOLDER "/[0-9]+-[0-9]+-[0-9]+\\.txt"
+#define OUR_FOLDER SUBFOLDER "|(" SUBFOLDER "/)?" SERIES "|" HISTORY "|" PAGE "|" SINO_PEAKS_FOLDER
 #define LISTS "(" PAGE "/)?(detections|candidates)\\.jsonl|" PAGE "/observations\\.jsonl"
 #define OF_SCAN LINKED "|" OF_SERIES "|summary\\.json"
-#define RESULT "(" SUBFOLDER "/)?(" OF_SCAN ")|" LISTS "|" UUID "\\.(png|par|tim)"
+#define RESULT "(" SUBFOLDER "/)?(" OF_SCAN ")|" LISTS "|" PEAKS "|" UUID "\\.(png|par|tim)"
 
 struct SinoResults {
   char *folder;

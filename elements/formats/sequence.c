@@ -50,7 +50,7 @@ static char *take_path(const char **list) {
   return g_string_free(g_string_truncate(path, length), FALSE);
 }
 
-static GPtrArray *split(const char *list) {
+GPtrArray *sino_sequence_split(const char *list) {
   GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
   if (list && g_file_test(list, G_FILE_TEST_EXISTS)) {
     g_ptr_array_add(paths, g_strdup(list));
@@ -152,7 +152,7 @@ static bool add_file(SinoSequence *sequence, const char *path, bool alone, GPtrA
 
 static bool add_files(SinoSequence *sequence, GPtrArray *warnings, SinoError *error) {
   const SinoOptionValue *at = sequence->settings->at;
-  g_autoptr(GPtrArray) paths = split(at[SINO_SET_INPUT].text);
+  g_autoptr(GPtrArray) paths = sino_sequence_split(at[SINO_SET_INPUT].text);
   if (!paths->len)
     return SINO_REFUSE(error, "no input was given.");
   if (paths->len > 1 && (at[SINO_SET_TSTART].given || at[SINO_SET_INF].given))

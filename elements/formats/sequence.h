@@ -8,6 +8,8 @@
 
 /* The input setting that lists these paths. The caller frees it. */
 char *sino_sequence_join(char *const *paths);
+/* The paths in such a list, which may be NULL. */
+GPtrArray *sino_sequence_split(const char *list);
 
 typedef struct SinoSequence SinoSequence;
 

@@ -9,6 +9,10 @@ static const struct {
                [SINO_VOLUME_HDF5] = {".h5", sino_volume_begin_hdf5},
                [SINO_VOLUME_NRRD] = {".nrrd", sino_volume_begin_nrrd}};
 
+SinoVolumeFormat sino_volume_format(const SinoOptions *settings, bool is_shard) {
+  return is_shard ? SINO_VOLUME_TIFF : (SinoVolumeFormat)settings->at[SINO_SET_FORMAT].value;
+}
+
 const char *sino_volume_suffix(SinoVolumeFormat format) {
   return FORMATS[format].suffix;
 }

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "ct/geometry.h"
-#include "device/error.h"
+#include "job/settings.h"
 
 #include <glib.h>
 
 /* In the order of the format option's choices. */
 typedef enum { SINO_VOLUME_TIFF, SINO_VOLUME_HDF5, SINO_VOLUME_NRRD } SinoVolumeFormat;
+
+/* The format option's. A shard always writes TIFF, and leaves that option to the merge. */
+SinoVolumeFormat sino_volume_format(const SinoOptions *settings, bool is_shard);
 
 /* With its dot. */
 const char *sino_volume_suffix(SinoVolumeFormat format);

@@ -15,7 +15,9 @@ gboolean sino_elements_register(GstPlugin *plugin) {
          sino_source_register(plugin, &sino_ctnetsrc_type) &&
          sino_source_register(plugin, &sino_phantomsrc_type) &&
          sino_source_register(plugin, &sino_camera_type) &&
+         sino_source_register(plugin, &sino_slabsrc_type) &&
          sino_sink_register(plugin, &sino_filesink_type) &&
          sino_sink_register(plugin, &sino_execsink_type) &&
+         sino_sink_register(plugin, &sino_monitorsink_type) &&
          sino_sink_register(plugin, &sino_zmqsink_type);
 }

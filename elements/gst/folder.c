@@ -263,6 +263,14 @@ bool sino_folder_write_detections(SinoFolder *folder, GstBuffer *lines, GBytes *
   return save_lists(folder, error);
 }
 
+bool sino_folder_write_peaks(SinoFolder *folder, const char *name, GBytes *peaks,
+                             SinoError *error) {
+  SINO_LOCKED(&folder->lock);
+  g_autofree char *parent = g_path_get_dirname(name);
+  return make_place(folder, error) && sino_results_make_folder(folder->results, parent, error) &&
+         write_bytes(folder, name, peaks, error);
+}
+
 static char *scan_name(const SinoFolder *folder, const char *name) {
   return g_build_filename(folder->subfolder ? folder->subfolder : "", name, NULL);
 }

@@ -35,6 +35,8 @@ void sino_folder_take_reports(SinoFolder *folder, const GPtrArray *reports);
 bool sino_folder_write_detections(SinoFolder *folder, GstBuffer *lines, GBytes *near_misses,
                                   SinoError *error);
 
+bool sino_folder_write_peaks(SinoFolder *folder, const char *name, GBytes *peaks, SinoError *error);
+
 /* Where the current scan's file of this name goes, for the caller to free; or NULL. */
 char *sino_folder_scan_path(SinoFolder *folder, const char *name, SinoError *error);
 /* Points the folder's link to that file, once it is written. */

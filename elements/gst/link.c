@@ -212,3 +212,16 @@ void sino_link_warnf(SinoLink *link, const char *format, ...) {
   va_end(arguments);
   sino_link_warn(link, warnings);
 }
+
+const void *sino_link_pipeline(const SinoLink *link) {
+  GstObject *top = GST_OBJECT(link->element);
+  while (GST_OBJECT_PARENT(top))
+    top = GST_OBJECT_PARENT(top);
+  return top;
+}
+
+void sino_link_post(SinoLink *link, const char *name, const char *field, const char *text) {
+  GstStructure *content = gst_structure_new(name, field, G_TYPE_STRING, text, NULL);
+  gst_element_post_message(link->element,
+                           gst_message_new_element(GST_OBJECT(link->element), content));
+}

@@ -49,6 +49,12 @@ void sino_link_reset(SinoLink *link);
 /* The job in a source's have-context message, or NULL. The caller owns the reference. */
 SinoJob *sino_message_job(GstMessage *message);
 
+/* The outermost bin, by which elements know that they are in one pipeline. */
+const void *sino_link_pipeline(const SinoLink *link);
+
+/* Posts an element message that has one field. */
+void sino_link_post(SinoLink *link, const char *name, const char *field, const char *text);
+
 /* Both post on the bus, and record in the job. Bad input has the code GST_RESOURCE_ERROR_SETTINGS.
  */
 void sino_link_fail(SinoLink *link, const SinoError *error);

@@ -24,6 +24,10 @@ static gboolean init_meta(GstMeta *meta, gpointer source, GstBuffer *buffer) {
     g_bytes_ref(tag->near_misses);
   if (tag->excerpt)
     g_bytes_ref(tag->excerpt);
+  if (tag->tracks)
+    g_bytes_ref(tag->tracks);
+  if (tag->peaks)
+    g_bytes_ref(tag->peaks);
   if (tag->shots)
     g_array_ref(tag->shots);
   return TRUE;
@@ -37,6 +41,8 @@ static void free_meta(GstMeta *meta, GstBuffer *buffer) {
   g_clear_pointer(&tag->reports, g_ptr_array_unref);
   g_clear_pointer(&tag->near_misses, g_bytes_unref);
   g_clear_pointer(&tag->excerpt, g_bytes_unref);
+  g_clear_pointer(&tag->tracks, g_bytes_unref);
+  g_clear_pointer(&tag->peaks, g_bytes_unref);
   g_clear_pointer(&tag->shots, g_array_unref);
 }
 

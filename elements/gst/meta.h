@@ -35,7 +35,9 @@ typedef struct {
   bool ends_window;
   GPtrArray *reports;  /* of SinoReport: what changed */
   GBytes *near_misses; /* as JSON lines */
-  GBytes *excerpt;     /* a SinoExcerpt around the best candidate, if the job publishes */
+  GBytes *excerpt;     /* a SinoExcerpt around the best candidate, if the job shows previews */
+  GBytes *tracks;      /* with that, the SinoOrbit of each of the window's pulsars */
+  GBytes *peaks;       /* of a shard, as formats/peaks.h has them */
 
   SinoFrameKind frame_kind;
   int band_top, band_rows; /* see viewer.h */

@@ -24,7 +24,8 @@ struct SinoScanFiles {
   char *path;
   SinoVolumeFile *volume;            /* NULL once the disk has refused it */
   SinoPlanes *planes, *whole_planes; /* of the volume that is being written, and of the last */
-  int at[3];                         /* of those planes, in the fine grid */
+  SinoGrid grid;                     /* that the picture counts in */
+  int at[3];                         /* of those planes, in that grid */
   size_t next_slice;
 };
 
@@ -32,11 +33,11 @@ SinoScanFiles *sino_scan_files_new(const SinoLink *link, SinoFolder *folder) {
   bool is_watched =
       link->observation->stream.ct.is_live || sino_job_settings(link->job)->at[SINO_SET_PACE].given;
   SinoScanFiles *files = g_new(SinoScanFiles, 1);
-  *files = (SinoScanFiles){.link = link,
-                           .folder = folder,
-                           .rest_us = is_watched ? 0 : G_USEC_PER_SEC,
-
-                           .format = (SinoVolumeFormat)link->options->at[SINO_SET_FORMAT].value};
+  *files = (SinoScanFiles){
+      .link = link,
+      .folder = folder,
+      .rest_us = is_watched ? 0 : G_USEC_PER_SEC,
+      .format = sino_volume_format(link->options, link->observation->plan.shard.count)};
   for (Kind kind = 0; kind < KINDS; kind++)
     files->due_us[kind] = g_get_monotonic_time() + files->rest_us;
   return files;
@@ -97,6 +98,12 @@ static bool begin_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *er
   int at[3];
   sino_preview_places(files->link->job, &plan->fine_grid, files->at);
   sino_ct_coarse_places(plan, files->at, at);
+  files->grid = plan->fine_grid;
+  if (plan->slices < plan->grid.slices) { /* a shard's picture is of its own slices */
+    at[0] = CLAMP(at[0] - plan->first_slice, 0, plan->slices - 1);
+    memcpy(files->at, at, sizeof at);
+    files->grid = tag->grid;
+  }
   files->planes = sino_planes_new(&tag->grid, at);
   return begin_file(files, tag, error) || abandon_file(files, error);
 }
@@ -143,7 +150,8 @@ static bool write_picture(SinoScanFiles *files, const SinoTag *tag, SinoError *e
     return true;
   g_autofree char *note = g_strdup_printf("binned %d × %d", plan->window_bin, plan->window_bin);
   SinoPreview preview = sino_planes_preview(files->whole_planes);
-  preview.grid = plan->fine_grid;
+  preview.grid = files->grid;
+  sino_preview_greys(files->link->job, &preview);
   memcpy(preview.at, files->at, sizeof preview.at);
   preview.note = plan->window_bin > 1 ? note : NULL;
   preview.center = tag->center;

@@ -30,7 +30,7 @@ static bool begin_excision(SinoStage *stage, SinoError *error) {
                            .max_spectra = stage->plan->block,
                            .mask = at[SINO_SET_MASK].value != 0,
                            .zero_dm = zero_dm == ZERO_DM_ON ? SINO_ZERO_DM_ALL : SINO_ZERO_DM_KEEP,
-                           .lowest_dm = g_array_index(stage->plan->pulsar.dms, double, 0),
+                           .lowest_dm = g_array_index(stage->plan->pulsar.all_dms, double, 0),
                            .lowest_hz = at[SINO_SET_SPIN].value};
   if (zero_dm == ZERO_DM_AUTO)
     excision.zero_dm = sino_zero_dm_choose(&excision.band, excision.lowest_dm, excision.lowest_hz);

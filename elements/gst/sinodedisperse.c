@@ -1,5 +1,6 @@
 /* Takes channels, and gives a series for each trial DM. Every sample that came in goes out: the
- * last, whose lower channels never came, are summed over the rest. */
+ * last, whose lower channels never came, are summed over the rest. A shard sums every DM, so that
+ * its series are those of a single run, and keeps its own. */
 #include "gst/elements.h"
 
 typedef struct {
@@ -9,10 +10,17 @@ typedef struct {
 
 static bool begin(SinoStage *stage, SinoError *error) {
   State *state = stage->state;
-  const GArray *dms = stage->plan->pulsar.dms;
-  state->plan = sino_dedisperse_create(stage->queue, &stage->observation->stream.radio.band,
-                                       (const double *)dms->data, dms->len, stage->plan->block,
-                                       stage->plan->pulsar.series.downsample, error);
+  const GArray *dms = stage->plan->pulsar.all_dms;
+  SinoTrials trials = {&stage->observation->stream.radio.band,
+                       (const double *)dms->data,
+                       dms->len,
+                       stage->plan->block,
+                       stage->plan->pulsar.series.downsample,
+                       stage->plan->pulsar.may_share};
+  state->plan = sino_dedisperse_create(stage->queue, &trials, error);
+  if (state->plan)
+    sino_job_report(stage->job, "dedispersion",
+                    sino_dedisperse_shares(state->plan) ? "subbands" : "direct");
   return state->plan != NULL;
 }
 
@@ -29,12 +37,15 @@ static bool advance(SinoStage *stage, const float *channels, size_t spectra, Sin
   void *kept =
       sino_stage_write(stage, tag.count * dms * format.sample_bytes,
                        sino_power_of_two_up(tag.count) * dms * format.sample_bytes, &output, error);
-  bool packs = format.downsample > 1 || format.sample_bytes == 1;
+  size_t all_dms = stage->plan->pulsar.all_dms->len;
+  bool packs = format.downsample > 1 || format.sample_bytes == 1 || dms < all_dms;
   float *series =
-      packs ? sino_queue_workspace(stage->queue, samples * dms * sizeof(float), error) : kept;
+      packs ? sino_queue_workspace(stage->queue, samples * all_dms * sizeof(float), error) : kept;
   state->given += tag.count;
   return kept && series && sino_dedisperse_run(state->plan, channels, spectra, series, error) &&
-         (!packs || sino_series_pack(stage->queue, format, series, tag.count * dms, kept, error)) &&
+         (!packs ||
+          sino_series_pack(stage->queue, format, series + stage->plan->pulsar.first_dm * samples,
+                           tag.count * dms, kept, error)) &&
          sino_stage_push(stage, g_steal_pointer(&output), &tag);
 }
 
@@ -44,7 +55,7 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
 }
 
 static bool drain(SinoStage *stage, SinoError *error) {
-  const GArray *dms = stage->plan->pulsar.dms;
+  const GArray *dms = stage->plan->pulsar.all_dms;
   size_t sweep = sino_dispersion_sweep(&stage->observation->stream.radio.band,
                                        g_array_index(dms, double, dms->len - 1));
   sweep += stage->plan->pulsar.series.downsample - 1;

@@ -17,6 +17,11 @@ static void forget_ladder(State *state) {
   g_clear_pointer(&state->ladder, sino_ladder_unref);
 }
 
+/* A merge has its peaks already, and needs only the series. */
+static size_t rungs_of(SinoStage *stage, const SinoLadder *ladder) {
+  return sino_job_settings(stage->job)->at[SINO_SET_SHARDS].given ? 0 : ladder->rung_count;
+}
+
 /* A window that is still filling has a ladder of its own. */
 static bool prepare(SinoStage *stage, size_t samples, SinoError *error) {
   State *state = stage->state;
@@ -27,7 +32,7 @@ static bool prepare(SinoStage *stage, size_t samples, SinoError *error) {
   state->ladder = samples == full->samples
                       ? sino_ladder_ref(full)
                       : sino_ladder_new(&full->bounds, samples, full->tsamp_s, error);
-  for (size_t rung = 0; state->ladder && rung < state->ladder->rung_count; rung++) {
+  for (size_t rung = 0; state->ladder && rung < rungs_of(stage, state->ladder); rung++) {
     state->spectra[rung] =
         sino_spectrum_create(stage->queue, &state->ladder->rungs[rung].shape, error);
     if (!state->spectra[rung] ||
@@ -52,7 +57,7 @@ static bool give_window(SinoStage *stage, SinoTag *tag, SinoError *error) {
   if (!prepare(stage, tag->count, error))
     return false;
   tag->ladder = state->ladder;
-  size_t dms = stage->plan->pulsar.dms->len, rungs = tag->ladder->rung_count;
+  size_t dms = stage->plan->pulsar.dms->len, rungs = rungs_of(stage, tag->ladder);
   for (tag->dm_index = 0; tag->dm_index < dms && rungs; tag->dm_index++) {
     if (!sino_window_gather(stage, tag, tag->dm_index, state->series, error))
       return false;

@@ -1,6 +1,7 @@
 /* Writes the results folder: detections and their pictures, or volumes and preview.png, again for
  * each window; and summary.json as each observation ends. The sinks of one job may share a folder.
  * One that gets sinopreview's video keeps preview.png fresh until the first volume is made. */
+#include "formats/peaks.h"
 #include "formats/results.h"
 #include "gst/elements.h"
 #include "gst/scan_files.h"
@@ -39,6 +40,9 @@ static bool render(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCap
   State *state = link->state;
   if (!state->scan)
     sino_folder_take_reports(state->folder, tag->reports);
+  g_autofree char *name = tag->peaks ? sino_peaks_name(link->job, tag->first, tag->count) : NULL;
+  if (name && !sino_folder_write_peaks(state->folder, name, tag->peaks, error))
+    return false;
   bool ok = state->scan
                 ? sino_scan_files_take(state->scan, buffer, caps, error)
                 : sino_folder_write_detections(state->folder, buffer, tag->near_misses, error);

@@ -1,6 +1,9 @@
 /* Takes dynamic power spectra, and gives each window's candidates: the tracks that are significant
  * after all trials, and the faint ones that are worth a climb. Only these peaks come to the host,
- * and a narrow band of one spectrum if the job publishes previews. */
+ * and a narrow band of one spectrum if the job shows previews. With `shards`, it takes their peaks.
+ */
+#include "formats/peaks.h"
+#include "formats/shards.h"
 #include "gst/elements.h"
 #include "job/excerpt.h"
 #include "pulsar/passes.h"
@@ -12,6 +15,7 @@ typedef struct {
   SinoLadder *ladder;
   SinoPasses *passes;
   GArray *candidates;
+  GArray *shards; /* in a merge */
   GBytes *excerpt;
   double excerpt_log_expected; /* of the candidate that it shows */
 } State;
@@ -26,7 +30,7 @@ static bool follow_ladder(SinoStage *stage, SinoLadder *ladder, SinoError *error
   if (state->ladder != ladder) {
     forget_ladder(state);
     state->ladder = sino_ladder_ref(ladder);
-    state->passes = sino_passes_create(stage->queue, ladder, error);
+    state->passes = sino_passes_create(stage->queue, ladder, stage->plan->pulsar.spins, error);
   }
   return state->passes != NULL;
 }
@@ -51,6 +55,13 @@ static bool keep_excerpt(SinoStage *stage, const SinoDps *dps, const SinoTag *ta
   return state->excerpt != NULL;
 }
 
+static void keep_best(GArray *candidates) {
+  if (candidates->len <= 2 * MAX_CANDIDATES)
+    return;
+  g_array_sort(candidates, sino_candidate_compare);
+  g_array_set_size(candidates, MAX_CANDIDATES);
+}
+
 static bool search(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   const SinoRung *rung = &tag->ladder->rungs[tag->rung];
@@ -62,30 +73,50 @@ static bool search(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sino
     return false;
   guint first = state->candidates->len;
   g_array_append_vals(state->candidates, found, (guint)count);
-  if (sino_job_settings(stage->job)->at[SINO_SET_PUBLISH].given &&
+  if (sino_is_watched(sino_job_settings(stage->job)) &&
       !keep_excerpt(stage, &dps, tag, first, error))
     return false;
-  if (state->candidates->len > 2 * MAX_CANDIDATES) {
-    g_array_sort(state->candidates, sino_candidate_compare);
-    g_array_set_size(state->candidates, MAX_CANDIDATES);
+  keep_best(state->candidates);
+  return true;
+}
+
+static bool read_peaks(SinoStage *stage, const SinoTag *window, SinoError *error) {
+  State *state = stage->state;
+  g_autofree char *name = sino_peaks_name(stage->job, window->first, window->count);
+  for (guint i = 0; i < state->shards->len; i++) {
+    const char *folder = g_array_index(state->shards, SinoShardFolder, i).folder;
+    g_autofree char *path = g_build_filename(folder, name, NULL), *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+      return SINO_REFUSE(error, "%s cannot be read. Was its shard cut short, or of another input?",
+                         path);
+    if (!sino_peaks_parse(path, text, stage->observation, state->candidates, error))
+      return false;
+    keep_best(state->candidates);
   }
   return true;
 }
 
 static bool begin(SinoStage *stage, SinoError *error) {
-  (void)error;
-  ((State *)stage->state)->candidates = g_array_new(FALSE, FALSE, sizeof(SinoCandidate));
-  return true;
+  State *state = stage->state;
+  const char *shards = sino_job_settings(stage->job)->at[SINO_SET_SHARDS].text;
+  state->candidates = g_array_new(FALSE, FALSE, sizeof(SinoCandidate));
+  state->shards = shards ? sino_shards_open(shards, error) : NULL;
+  return state->shards || !shards;
 }
 
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
+  State *state = stage->state;
   if (!tag->ends_window)
     return search(stage, buffer, tag, error);
-  State *state = stage->state;
+  if (state->shards && !read_peaks(stage, tag, error))
+    return false;
   GArray *candidates = state->candidates;
+  bool can_merge = stage->plan->shard.count && !sino_input_is_live(sino_job_settings(stage->job));
   g_autoptr(GBytes) excerpt = g_steal_pointer(&state->excerpt);
+  g_autoptr(GBytes) peaks = can_merge ? sino_peaks_text(stage->observation, candidates) : NULL;
   SinoTag window = *tag;
   window.excerpt = excerpt;
+  window.peaks = peaks;
   GstBuffer *output =
       candidates->len
           ? gst_buffer_new_memdup(candidates->data, candidates->len * sizeof(SinoCandidate))
@@ -98,6 +129,7 @@ static void end(SinoStage *stage) {
   State *state = stage->state;
   forget_ladder(state);
   g_array_unref(state->candidates);
+  g_clear_pointer(&state->shards, g_array_unref);
   g_bytes_unref(state->excerpt);
 }
 

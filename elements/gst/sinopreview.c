@@ -30,7 +30,7 @@ static GstCaps *fixate(GstCaps *allowed) {
 
 /* A scan that is read in several passes never has all its views at hand. */
 static bool has_preview(const SinoStage *stage) {
-  return stage->plan->ct.passes->len == 1;
+  return !stage->plan->ct.is_banded;
 }
 
 static bool begin(SinoStage *stage, SinoError *error) {
@@ -89,19 +89,6 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
                                     .at = {preview.at[0], preview.at[1], preview.at[2]}});
 }
 
-static void click(SinoJob *job, const GstVideoInfo *video, double x, double y) {
-  SinoObservation *observation = sino_job_observation(job);
-  if (!observation)
-    return;
-  int at[3];
-  sino_preview_places(job, &observation->plan.ct.fine_grid, at);
-  if (sino_preview_point(&observation->plan.ct.fine_grid, x * SINO_PREVIEW_WIDTH / video->width,
-                         y * SINO_PREVIEW_HEIGHT / video->height, at))
-    for (int i = 0; i < 3; i++)
-      sino_job_set_live(job, (SinoSetting)(SINO_SET_SLICE + i), at[i]);
-  sino_observation_unref(observation);
-}
-
 static void navigate(SinoStage *stage, SinoJob *job, GstEvent *event) {
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(stage->src_pad);
   GstVideoInfo video;
@@ -109,7 +96,8 @@ static void navigate(SinoStage *stage, SinoJob *job, GstEvent *event) {
   if (gst_navigation_event_get_type(event) == GST_NAVIGATION_EVENT_MOUSE_BUTTON_PRESS &&
       gst_navigation_event_parse_mouse_button_event(event, NULL, &x, &y) && caps &&
       gst_video_info_from_caps(&video, caps))
-    click(job, &video, x, y);
+    sino_preview_click(job, x * SINO_PREVIEW_WIDTH / video.width,
+                       y * SINO_PREVIEW_HEIGHT / video.height);
 }
 
 static void end(SinoStage *stage) {

@@ -37,16 +37,20 @@ static void warn_of_gap(SinoStage *stage, SinoGap gap) {
       gap.width_rad * 180 / SINO_PI, gap.start_rad * 180 / SINO_PI);
 }
 
+/* Of several slabs, only the middle one can have a mirror. */
+static void note_symmetry(SinoStage *stage, SinoSymmetryKind kind, const SinoCut *slab) {
+  static const char *const names[] = {NULL, "mirror", "quarter turns"};
+  bool is_of_all = kind != SINO_SYMMETRY_MIRROR || slab->slices == stage->plan->ct.slices;
+  sino_job_note(stage->job, "symmetry", is_of_all ? names[kind] : NULL);
+}
+
 static bool filter_slab(SinoStage *stage, const SinoViews *views, const SinoGrid *grid,
                         const SinoCut *slab, SinoError *error) {
   SinoFbp *fbp = ((State *)stage->state)->fbp;
   if (!sino_fbp_run(fbp, views, grid, slab, 1, error))
     return false;
   sino_job_note(stage->job, "backprojector", sino_fbp_choice(fbp).backprojector);
-  if (sino_fbp_choice(fbp).symmetry != SINO_SYMMETRY_NONE)
-    sino_job_note(stage->job, "symmetry",
-                  sino_fbp_choice(fbp).symmetry == SINO_SYMMETRY_MIRROR ? "mirror"
-                                                                        : "quarter turns");
+  note_symmetry(stage, sino_fbp_choice(fbp).symmetry, slab);
   sino_job_report(stage->job, "weights", sino_fbp_choice(fbp).weights);
   warn_of_gap(stage, sino_fbp_choice(fbp).gap);
   return true;
@@ -56,7 +60,7 @@ static bool filter_slab(SinoStage *stage, const SinoViews *views, const SinoGrid
  * first volume has none to start from. */
 static bool may_stop(void *user, int passes) {
   SinoStage *stage = user;
-  if (!sino_job_is_interrupted(stage->job) || stage->plan->ct.passes->len > 1 ||
+  if (!sino_job_is_interrupted(stage->job) || stage->plan->ct.is_banded ||
       (stage->observation->stream.ct.is_live &&
        !sino_job_counted(stage->job, SINO_COUNTED_WINDOWS)))
     return false;
@@ -73,6 +77,7 @@ static bool iterate_slab(SinoStage *stage, const SinoViews *views, const SinoGri
   double residual = 0;
   if (!sino_sart_run(state->sart, views, grid, slab, &settings, &residual, error))
     return false;
+  note_symmetry(stage, sino_sart_symmetry(state->sart), slab);
   state->residual = fmax(slab->slice ? state->residual : 0, residual);
   sino_job_measure(stage->job, "residual", state->residual);
   return true;
@@ -115,10 +120,26 @@ static bool give_slab(SinoStage *stage, const SinoViews *views, const SinoTag *t
   if (!values || !(stage->plan->ct.iterates ? iterate_slab : filter_slab)(stage, views, &tag->grid,
                                                                           &slab, error))
     return false;
+  /* To the elements that follow, a shard's slices are the volume. */
+  const SinoCtPlan *plan = &stage->plan->ct;
+  SinoTag own = *tag;
+  own.first_slice -= (size_t)plan->first_slice;
+  own.grid.first_z += plan->first_slice * own.grid.voxel;
+  own.grid.slices = plan->slices;
   sino_job_add(stage->job, SINO_COUNTED_PROGRESS,
-               (int64_t)(SINO_WINDOW_PROGRESS * tag->slices / (size_t)tag->grid.slices));
-  sino_job_add(stage->job, SINO_COUNTED_WINDOWS, slab.slice + slab.slices == tag->grid.slices);
-  return sino_stage_push(stage, g_steal_pointer(&output), tag);
+               (int64_t)(SINO_WINDOW_PROGRESS * tag->slices / (size_t)plan->slices));
+  sino_job_add(stage->job, SINO_COUNTED_WINDOWS,
+               own.first_slice + own.slices == (size_t)plan->slices);
+  return sino_stage_push(stage, g_steal_pointer(&output), &own);
+}
+
+/* What sinoslabsrc needs to know of it. */
+static void report_volume(SinoJob *job, const SinoTag *volume) {
+  sino_job_measure(job, "volume_first_view", (double)volume->first);
+  sino_job_measure(job, "volume_views", (double)volume->count);
+  sino_job_measure(job, "volume_center", volume->center);
+  sino_job_measure(job, "volume_first_z", volume->grid.first_z);
+  sino_job_measure(job, "volume_seen_radius", volume->seen_radius);
 }
 
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *window, SinoError *error) {
@@ -127,8 +148,7 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *window, 
   const SinoCtPass *pass = sino_ct_pass(plan, window->pass);
   SinoViews views;
   /* A pass that was cut short would not match the others. */
-  if (!window->is_complete || !pass->slices ||
-      (plan->passes->len > 1 && sino_job_has_failed(stage->job)))
+  if (!window->is_complete || !pass->slices || (plan->is_banded && sino_job_has_failed(stage->job)))
     return true;
   if (!sino_viewer_look(&state->viewer, stage, window, NULL, &views, error) ||
       !sino_viewer_level(&state->viewer, stage, &views, error))
@@ -136,11 +156,13 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *window, 
   sino_stage_hold(stage, gst_buffer_ref(buffer), (GDestroyNotify)gst_mini_object_unref);
 
   SinoTag slab = {.first = window->first,
-                  .count = plan->passes->len > 1 ? stage->plan->window : window->count,
+                  .count = plan->is_banded ? stage->plan->window : window->count,
                   .center = window->center,
                   .grid = sino_ct_grid(plan, &views),
                   .first_slice = (size_t)pass->first_slice};
   slab.seen_radius = seen_radius(stage, &views);
+  if (stage->plan->shard.count)
+    report_volume(stage->job, &slab);
   for (size_t end = slab.first_slice + (size_t)pass->slices; slab.first_slice < end;
        slab.first_slice += slab.slices) {
     slab.slices = MIN((size_t)plan->slab_slices, end - slab.first_slice);

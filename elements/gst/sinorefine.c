@@ -67,7 +67,7 @@ static bool sift(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoEr
                    load_series,          stage,
                    &tag->ladder->bounds, !radio->barycentric,
                    &radio->band,         (const double *)stage->plan->pulsar.dms->data,
-                   read_cleaning(stage)};
+                   read_cleaning(stage), stage->plan->pulsar.dms->len};
   return sino_sift(&task, candidates, count, &state->sifted, error);
 }
 
@@ -133,6 +133,13 @@ static void warn_of_frame(SinoStage *stage, GPtrArray *warnings) {
                         "to 2099. Give --ra, --dec and --tstart.");
 }
 
+static GBytes *list_tracks(const SinoSifted *sifted) {
+  SinoOrbit orbits[SINO_MAX_PULSARS];
+  for (size_t i = 0; i < sifted->found; i++)
+    orbits[i] = sifted->pulsars[i].fit.orbit;
+  return g_bytes_new(orbits, sifted->found * sizeof *orbits);
+}
+
 static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, SinoError *error) {
   State *state = stage->state;
   if (!sift(stage, buffer, tag, error))
@@ -183,6 +190,7 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
                (int64_t)sino_tracker_count(state->tracker) - (int64_t)before);
   g_autoptr(GBytes) near_misses = sino_tracker_near_misses(
       state->tracker, tag->first, tag->count, state->sifted.misses, state->sifted.missed);
+  g_autoptr(GBytes) tracks = list_tracks(&state->sifted);
   g_autofree char *lines = sino_tracker_lines(state->tracker);
   return sino_stage_push(stage,
                          *lines ? gst_buffer_new_memdup(lines, strlen(lines)) : gst_buffer_new(),
@@ -190,7 +198,9 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
                                     .count = tag->count,
                                     .reports = reports,
                                     .near_misses = near_misses,
-                                    .excerpt = tag->excerpt});
+                                    .excerpt = tag->excerpt,
+                                    .tracks = tracks,
+                                    .peaks = tag->peaks});
 }
 
 static void end(SinoStage *stage) {

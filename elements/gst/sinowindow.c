@@ -51,8 +51,7 @@ static bool find_center(SinoStage *stage, const SinoTag *window, SinoError *erro
     state->found = found;
     sino_job_measure(stage->job, "center_err", found.error);
   }
-  state->is_settled =
-      window->is_complete && (state->found.is_found || stage->plan->ct.passes->len > 1);
+  state->is_settled = window->is_complete && (state->found.is_found || stage->plan->ct.is_banded);
   if (is_first_full && !state->found.is_found)
     sino_link_warnf(
         stage->link,

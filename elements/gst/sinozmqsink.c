@@ -4,6 +4,7 @@
 #include "formats/canvas.h"
 #include "formats/pictures.h"
 #include "gst/elements.h"
+#include "gst/previews.h"
 #include "gst/station.h"
 #include "job/report.h"
 
@@ -67,13 +68,6 @@ static GBytes *small_png(cairo_surface_t *picture) {
   return png;
 }
 
-static JsonObject *preview_new(const SinoLink *link) {
-  JsonObject *body = json_object_new();
-  sino_json_text(body, "observation", link->observation->id);
-  sino_json_utc(body, "utc");
-  return body;
-}
-
 static bool send_slices(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, GstCaps *caps,
                         SinoError *error) {
   GstVideoInfo info;
@@ -85,27 +79,14 @@ static bool send_slices(SinoLink *link, GstBuffer *buffer, const SinoTag *tag, G
       frame.data[0], CAIRO_FORMAT_RGB24, info.width, info.height, frame.info.stride[0]));
   gst_video_frame_unmap(&frame);
 
-  g_autoptr(JsonObject) body = preview_new(link);
-  sino_json_count(body, "first_view", tag->first);
-  sino_json_count(body, "views", tag->count);
-  JsonArray *slices = sino_json_array(body, "slices");
-  for (size_t axis = 0; axis < G_N_ELEMENTS(tag->at); axis++)
-    json_array_add_int_element(slices, tag->at[axis]);
-  sino_json_number(body, "center", tag->center);
+  g_autoptr(JsonObject) body = sino_describe_preview(link->observation, tag);
   return sino_outlet_send_one(((State *)link->state)->outlet, SINO_TOPIC_PREVIEW, body, png, error);
 }
 
 static bool send_excerpt(SinoLink *link, const SinoTag *tag, SinoError *error) {
-  const SinoExcerpt *excerpt = g_bytes_get_data(tag->excerpt, NULL);
-  const SinoPlan *plan = &link->observation->plan;
-  double tsamp_s = plan->pulsar.ladder->tsamp_s;
-  g_autoptr(JsonObject) body = preview_new(link);
-  sino_json_number(body, "window_start_s", (double)tag->first * tsamp_s);
-  sino_json_number(body, "window_end_s", (double)(tag->first + tag->count) * tsamp_s);
-  sino_json_number(body, "dm", g_array_index(plan->pulsar.dms, double, excerpt->dm_index));
-  sino_json_number(body, "low_hz", excerpt->low_hz);
-  sino_json_number(body, "high_hz", excerpt->high_hz);
-  g_autoptr(GBytes) png = sino_draw_excerpt(excerpt, body);
+  g_autoptr(JsonObject) body = sino_describe_preview(link->observation, tag);
+  g_autoptr(GBytes) png =
+      sino_draw_excerpt(g_bytes_get_data(tag->excerpt, NULL), tag->tracks, body);
   return sino_outlet_send_one(((State *)link->state)->outlet, SINO_TOPIC_PREVIEW, body, png, error);
 }
 

@@ -94,6 +94,7 @@ bool sino_slices_make(SinoSlices *slices, SinoStage *stage, const SinoTag *windo
                            .views = window->count,
                            .window = stage->plan->window};
   int at[3];
+  sino_preview_greys(stage->job, preview);
   sino_preview_places(stage->job, &plan->fine_grid, preview->at);
   sino_ct_coarse_places(plan, preview->at, at);
   float *upright = slices->made + axial_voxels(plan);

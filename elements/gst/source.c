@@ -1,4 +1,4 @@
-#include "gst/source.h"
+#include "gst/elements.h"
 #include "gst/inlet.h"
 #include "gst/memory.h"
 
@@ -77,6 +77,9 @@ static bool begin_first(Source *self, const SinoStream *stream, GPtrArray *warni
 
 static bool begin(Source *self, GPtrArray *warnings, SinoError *error) {
   sino_link_start_job(self->link, GST_BASE_SRC_PAD(self), false);
+  if (sino_input_is_live(self->link->options)) /* opening waits for its first data */
+    sino_link_post(self->link, SINO_MESSAGE_LISTENING, "input",
+                   self->link->options->at[SINO_SET_INPUT].text);
   const SinoStream *stream = self->type->open(self->link, self->cancel, warnings, error);
   return stream && begin_first(self, stream, warnings, error);
 }
@@ -179,8 +182,7 @@ static GstFlowReturn end_early(Source *self) {
     return GST_FLOW_FLUSHING;
   const SinoObservation *observation = self->link->observation;
   SinoError error;
-  if (observation && observation->stream.kind == SINO_JOB_CT &&
-      observation->plan.ct.passes->len > 1) {
+  if (observation && observation->stream.kind == SINO_JOB_CT && observation->plan.ct.is_banded) {
     sino_error_set(&error, SINO_ERROR_SYSTEM,
                    "%s was interrupted. It is read in several passes, so there is no volume.",
                    observation->stream.name);
@@ -239,6 +241,7 @@ static bool read_live(Source *self, GstBuffer **buffer, GPtrArray *warnings, Sin
     self->refusal = (SinoError){0};
     if (!self->type->listen(link, self->cancel, error))
       return false;
+    sino_link_post(link, SINO_MESSAGE_LISTENING, "input", link->options->at[SINO_SET_INPUT].text);
   }
   double most = sino_option_or(sino_job_settings(link->job), SINO_SET_OBSERVATIONS, INFINITY);
   while (!*buffer && !self->flushing) {

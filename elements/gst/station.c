@@ -1,6 +1,7 @@
 #include "gst/station.h"
 #include "gst/elements.h"
 #include "job/locked.h"
+#include "job/platform.h"
 #include "job/status.h"
 
 typedef enum { IDLE, BEGUN, FINISHED } Phase;
@@ -71,6 +72,8 @@ static gpointer tick(gpointer data) {
   gint64 due_us = g_get_monotonic_time() + G_TIME_SPAN_SECOND / 2;
   for (GPtrArray *statuses = NULL; (statuses = await_statuses(station, due_us));) {
     for (guint i = 0; i < statuses->len; i++) {
+      if (sino_outlet_endpoint(station->outlet))
+        sino_platform_describe(sino_json_object(statuses->pdata[i], "platform"));
       sino_outlet_describe(station->outlet, statuses->pdata[i]);
       sino_outlet_send_one(station->outlet, SINO_TOPIC_STATUS, statuses->pdata[i], NULL, NULL);
     }
@@ -79,13 +82,6 @@ static gpointer tick(gpointer data) {
     due_us = MAX(due_us + G_TIME_SPAN_SECOND, g_get_monotonic_time() + G_TIME_SPAN_SECOND / 2);
   }
   return NULL;
-}
-
-static const void *pipeline_of(GstElement *element) {
-  GstObject *top = GST_OBJECT(element);
-  while (GST_OBJECT_PARENT(top))
-    top = GST_OBJECT_PARENT(top);
-  return top;
 }
 
 static const SinoOptions *options_of(const Station *station) {
@@ -100,7 +96,7 @@ static bool both_name(const SinoOptions *a, const SinoOptions *b, SinoSetting se
 static Station *find_station(const SinoLink *link) {
   for (GSList *item = stations; item; item = item->next) {
     Station *station = item->data;
-    if (station->pipeline == pipeline_of(link->element) &&
+    if (station->pipeline == sino_link_pipeline(link) &&
         (both_name(options_of(station), link->options, SINO_SET_PUBLISH) ||
          both_name(options_of(station), link->options, SINO_SET_OUT)))
       return station;
@@ -123,7 +119,7 @@ static Station *open_station(const SinoLink *link, SinoError *error) {
   if (!outlet)
     return NULL;
   Station *station = g_new(Station, 1);
-  *station = (Station){.pipeline = pipeline_of(link->element), .outlet = outlet};
+  *station = (Station){.pipeline = sino_link_pipeline(link), .outlet = outlet};
   g_mutex_init(&station->turn);
   station->ticker = g_thread_new("sino-status", tick, station);
   stations = g_slist_prepend(stations, station);
@@ -150,11 +146,7 @@ SinoSeat *sino_station_join(SinoLink *link, SinoError *error) {
   SinoSeat *seat = take_seat(link, &is_first, error);
   const char *endpoint = seat && is_first ? sino_outlet_endpoint(seat->station->outlet) : NULL;
   if (endpoint)
-    gst_element_post_message(
-        link->element,
-        gst_message_new_element(
-            GST_OBJECT(link->element),
-            gst_structure_new(SINO_MESSAGE_PUBLISHING, "endpoint", G_TYPE_STRING, endpoint, NULL)));
+    sino_link_post(link, SINO_MESSAGE_PUBLISHING, "endpoint", endpoint);
   return seat;
 }
 

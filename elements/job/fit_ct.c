@@ -87,7 +87,7 @@ static size_t consumer_bytes(const SinoPlan *plan, const SinoCtNeeds *needs, con
                  rings_bytes(needs, views);
   if (isnan(ct->scanner.center))
     bytes += sino_center_bytes(pass->sampling, views->count);
-  if (needs->previews && ct->passes->len == 1)
+  if (needs->previews && !ct->is_banded)
     bytes += preview_bytes(plan, needs, views);
   if (!ct->iterates)
     return bytes + sino_fbp_bytes(&ct->fbp, views, &ct->grid, ct->slab_slices, needs->backend);
@@ -177,6 +177,7 @@ static SinoCtPass center_pass(const SinoPlan *plan, const SinoCtNeeds *needs) {
 static bool fit_passes(SinoPlan *plan, const SinoCtNeeds *needs) {
   SinoCtPlan *ct = &plan->ct;
   plan->hop = plan->window;
+  ct->is_banded = true;
   for (int slices = ct->grid.slices; slices > 1;) {
     slices =
         MIN(slices - 1, slices > SLAB_SLICES ? 3 * slices / 4 / THIN_SLAB_SLICES * THIN_SLAB_SLICES
@@ -258,5 +259,27 @@ void sino_fit_ct(SinoPlan *plan, const SinoCtNeeds *needs) {
     measure(plan, needs);
   }
   ct->detect_bin += !fits(plan);
+  measure(plan, needs);
+}
+
+void sino_fit_shard(SinoPlan *plan, const SinoCtNeeds *needs) {
+  SinoCtPlan *ct = &plan->ct;
+  if (ct->is_banded || ct->slices == ct->grid.slices || ct->rolls || needs->previews ||
+      isnan(ct->scanner.center))
+    return;
+  ct->is_banded = true;
+  g_array_index(ct->passes, SinoCtPass, 0) = pass_for(plan, needs, ct->first_slice, ct->slices);
+  measure(plan, needs);
+}
+
+void sino_fit_whole_slab(SinoPlan *plan, const SinoCtNeeds *needs) {
+  SinoCtPlan *ct = &plan->ct;
+  int slab_slices = ct->slab_slices;
+  if (needs->backend != SINO_BACKEND_CUDA || ct->scanner.kind != SINO_BEAM_CONE || ct->is_banded ||
+      ct->iterates || ct->slices <= slab_slices)
+    return;
+  ct->slab_slices = ct->slices;
+  measure(plan, needs);
+  ct->slab_slices = fits(plan) ? ct->slices : slab_slices;
   measure(plan, needs);
 }

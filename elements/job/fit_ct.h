@@ -15,3 +15,10 @@ typedef struct {
  * fit is read in several passes; any other window is binned. If nothing fits, the plan is left with
  * the least memory that was found. */
 void sino_fit_ct(SinoPlan *plan, const SinoCtNeeds *needs);
+
+/* Has a shard read only what its slices need, unless a centre or a preview needs the rest. */
+void sino_fit_shard(SinoPlan *plan, const SinoCtNeeds *needs);
+
+/* Makes a cone's volume in one piece on CUDA, if what is left of the memory allows. Each row is
+ * then filtered once, and each slice is made with its mirror image. */
+void sino_fit_whole_slab(SinoPlan *plan, const SinoCtNeeds *needs);

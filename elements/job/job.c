@@ -289,6 +289,21 @@ void sino_job_describe_counts(SinoJob *job, SinoJobKind kind, JsonObject *object
       sino_json_count(object, COUNTER_NAMES[kind][counter], sino_job_counted(job, counter));
 }
 
+void sino_job_add_counts(SinoJob *job, SinoJobKind kind, JsonObject *counts) {
+  for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++) {
+    const char *name = COUNTER_NAMES[kind][counter];
+    double count = name ? sino_json_get_number(counts, name) : 0;
+    if (count > 0 && count < 0x1p62)
+      sino_job_add(job, counter, (int64_t)count);
+  }
+}
+
+void sino_job_describe_sums(SinoJob *job, SinoJobKind kind, JsonObject *totals) {
+  for (SinoCounter counter = 0; counter < SINO_COUNTER_COUNT; counter++)
+    if (COUNTER_NAMES[kind][counter] && counter != SINO_COUNTED_DETECTIONS)
+      sino_json_count(totals, COUNTER_NAMES[kind][counter], (uint64_t)job->sums[counter]);
+}
+
 void sino_job_describe_losses(SinoJob *job, SinoJobKind kind, JsonObject *totals) {
   static const SinoCounter losses[] = {SINO_COUNTED_LOST, SINO_COUNTED_SHED,
                                        SINO_COUNTED_MALFORMED};
@@ -337,6 +352,9 @@ JsonObject *sino_job_summary(SinoJob *job) {
 
   sino_stream_describe(stream, sino_json_object(summary, "input"));
   sino_plan_describe(&observation->plan, stream, sino_json_object(summary, "settings"));
+  if (observation->plan.shard.count)
+    sino_shard_describe(observation->plan.shard, job->settings, stream->kind,
+                        sino_json_object(summary, "shard"));
   sino_job_describe_counts(job, stream->kind, sino_json_object(summary, "counts"));
   JsonObject *totals = sino_json_object(summary, "totals");
   sino_job_describe_totals(job, totals);

@@ -94,9 +94,13 @@ SinoObservation *sino_job_observation(SinoJob *job);
 void sino_job_add(SinoJob *job, SinoCounter counter, int64_t change);
 uint64_t sino_job_counted(SinoJob *job, SinoCounter counter);
 void sino_job_describe_counts(SinoJob *job, SinoJobKind kind, JsonObject *object);
+/* Adds counts that were described so. */
+void sino_job_add_counts(SinoJob *job, SinoJobKind kind, JsonObject *counts);
 /* Returns the new total. */
 uint64_t sino_job_add_total(SinoJob *job, SinoTotal total, uint64_t more);
 void sino_job_describe_totals(SinoJob *job, JsonObject *object);
+/* Each count but that of detections, over the whole run. */
+void sino_job_describe_sums(SinoJob *job, SinoJobKind kind, JsonObject *totals);
 /* What was lost, shed or malformed in the whole run, under the names that the counts have. */
 void sino_job_describe_losses(SinoJob *job, SinoJobKind kind, JsonObject *totals);
 /* How long the newest message of a live stream waited before it was read. */

@@ -142,13 +142,18 @@ int sino_detection_compare(JsonObject *a, JsonObject *b) {
 }
 
 const char *sino_json_get_text(JsonObject *object, const char *name) {
-  JsonNode *node = json_object_get_member(object, name);
+  JsonNode *node = object ? json_object_get_member(object, name) : NULL;
   const char *text = node && JSON_NODE_HOLDS_VALUE(node) ? json_node_get_string(node) : NULL;
   return text ? text : "";
 }
 
 double sino_json_get_number(JsonObject *object, const char *name) {
-  JsonNode *node = json_object_get_member(object, name);
+  JsonNode *node = object ? json_object_get_member(object, name) : NULL;
   GType type = node && JSON_NODE_HOLDS_VALUE(node) ? json_node_get_value_type(node) : G_TYPE_NONE;
   return type == G_TYPE_DOUBLE || type == G_TYPE_INT64 ? json_node_get_double(node) : NAN;
+}
+
+JsonObject *sino_json_get_object(JsonObject *object, const char *name) {
+  JsonNode *node = object ? json_object_get_member(object, name) : NULL;
+  return node && JSON_NODE_HOLDS_OBJECT(node) ? json_node_get_object(node) : NULL;
 }

@@ -20,6 +20,8 @@ bool sino_plan_make(SinoPlan *plan, const SinoOptions *settings, const SinoStrea
   bool pulsar = stream->kind == SINO_JOB_PULSAR;
   double budget = sino_option_or(settings, SINO_SET_MEMORY, 0.5 * (double)device->memory_bytes);
   *plan = (SinoPlan){.budget_bytes = (size_t)budget};
+  if (!sino_shard_parse(settings, &plan->shard, error))
+    return false;
   bool ok = pulsar ? sino_plan_pulsar(plan, settings, stream, warnings, error)
                    : sino_plan_ct(plan, settings, stream, device->backend, warnings, error);
   if (ok && plan->memory_bytes > plan->budget_bytes) {
@@ -37,6 +39,7 @@ bool sino_plan_make(SinoPlan *plan, const SinoOptions *settings, const SinoStrea
 
 void sino_plan_clear(SinoPlan *plan) {
   g_clear_pointer(&plan->ct.passes, g_array_unref);
+  g_clear_pointer(&plan->pulsar.all_dms, g_array_unref);
   g_clear_pointer(&plan->pulsar.dms, g_array_unref);
   g_clear_pointer(&plan->pulsar.zaps, g_array_unref);
   g_clear_pointer(&plan->pulsar.ladder, sino_ladder_unref);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "job/plan_ct.h"
+#include "job/shard.h"
 #include "job/stream.h"
 #include "pulsar/ladder.h"
 #include "pulsar/series.h"
@@ -13,11 +14,15 @@ enum { SINO_QUEUED_BLOCKS = 2 };
 enum { SINO_AHEAD_PARTS = 8 };
 
 typedef struct {
-  GArray *dms;             /* doubles, ascending; NaN for a series of unknown DM */
-  GArray *zaps;            /* of SinoZap, or NULL */
-  SinoSeriesFormat series; /* the window and hop are multiples of its downsampling */
-  SinoLadder *ladder;      /* of a full window; see sino_ladder_new() */
-  size_t dps_bytes;        /* enough for any rung of any window */
+  GArray *all_dms;           /* doubles, ascending; NaN for a series of unknown DM */
+  GArray *dms;               /* those that this shard keeps, from `first_dm` on */
+  size_t first_dm, most_dms; /* the second is of any shard */
+  bool may_share;            /* sums over subbands */
+  SinoSpins spins;           /* that this shard searches */
+  GArray *zaps;              /* of SinoZap, or NULL */
+  SinoSeriesFormat series;   /* the window and hop are multiples of its downsampling */
+  SinoLadder *ladder;        /* of a full window; see sino_ladder_new() */
+  size_t dps_bytes;          /* enough for any rung of any window */
 } SinoPulsarPlan;
 
 /* Lengths are in spectra or in views. */
@@ -26,6 +31,7 @@ typedef struct {
   size_t block_bytes;  /* as the source reads it, at most */
   double seconds_each; /* of real time */
   size_t memory_bytes, budget_bytes;
+  SinoShard shard;
   SinoPulsarPlan pulsar;
   SinoCtPlan ct;
 } SinoPlan;
@@ -58,6 +64,12 @@ bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream 
                   SinoBackend backend, GPtrArray *warnings, SinoError *error);
 void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object);
 void sino_plan_describe_ct(const SinoPlan *plan, const SinoCtStream *stream, JsonObject *object);
+
+/* The steps that give a shard its part: DMs before the memory is fitted, and the others after. */
+void sino_plan_shard_dms(SinoPlan *plan);
+void sino_plan_shard_spins(SinoPlan *plan);
+bool sino_plan_shard_slabs(SinoPlan *plan, const SinoOptions *settings, const SinoCtStream *stream,
+                           SinoError *error);
 
 /* Sets the window and hop from what was asked, which is 0 where nothing was. `length` is 0 for a
  * stream with no known end. */

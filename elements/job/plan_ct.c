@@ -211,6 +211,12 @@ bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream 
   ct->fbp = (SinoFbpSettings){(SinoFilterWindow)settings->at[SINO_SET_FILTER].value, plan->window,
                               plan->budget_bytes / (needs.previews ? 48 : 16)};
   sino_fit_ct(plan, &needs);
+  if (!sino_plan_shard_slabs(plan, settings, &stream->ct, error))
+    return false;
+  sino_fit_shard(plan, &needs);
+  sino_fit_whole_slab(plan, &needs);
+  if (settings->at[SINO_SET_SHARDS].given) /* a merge reads slices */
+    plan->block_bytes = (size_t)ct->grid.size * (size_t)ct->grid.size * sizeof(float);
   if (ct->window_bin > 1)
     sino_warn(
         warnings,
@@ -221,7 +227,7 @@ bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream 
 
 bool sino_ct_previews(const SinoOptions *settings) {
   const SinoOptionValue *at = settings->at;
-  return at[SINO_SET_PUBLISH].given || at[SINO_SET_DISPLAY].value != 0 || at[SINO_SET_PACE].given ||
+  return sino_is_watched(settings) || at[SINO_SET_DISPLAY].value != 0 || at[SINO_SET_PACE].given ||
          at[SINO_SET_FOLLOW].value != 0;
 }
 
@@ -249,6 +255,10 @@ void sino_plan_describe_ct(const SinoPlan *plan, const SinoCtStream *stream, Jso
   sino_json_text(object, "method", ct->iterates ? "sart" : "fbp");
   sino_json_count(object, "size", (uint64_t)ct->grid.size);
   sino_json_count(object, "slices", (uint64_t)ct->grid.slices);
+  if (plan->shard.count) {
+    sino_json_count(object, "shard_first_slice", (uint64_t)ct->first_slice);
+    sino_json_count(object, "shard_slices", (uint64_t)ct->slices);
+  }
   sino_json_number(object, "voxel_mm", mm * ct->grid.voxel);
   sino_json_number(object, "first_z_mm", mm * ct->grid.first_z);
   sino_json_text(object, "unit", stream->has_size ? "per mm" : "per pixel");

@@ -19,12 +19,14 @@ typedef struct {
   SinoGrid fine_grid;  /* as it would be if the window were not binned */
   bool rolls;          /* there may be more views than the window holds */
   bool iterates;
-  GArray *passes;        /* of SinoCtPass. All have the same columns and binning */
-  int most_rows;         /* of any pass's sampling */
-  double paganin_pixels; /* the phase filter's length in sinocorrect's pixels, or 0 */
-  int window_bin;        /* by which sinowindow bins what does not fit */
-  int band_rows;         /* that it then keeps whole, for the previewed slice */
-  size_t held_views;     /* the most that all windows may keep alive */
+  int first_slice, slices; /* that this shard makes */
+  bool is_banded;          /* a pass reads only the rows or views that its slices need */
+  GArray *passes;          /* of SinoCtPass. All have the same columns and binning */
+  int most_rows;           /* of any pass's sampling */
+  double paganin_pixels;   /* the phase filter's length in sinocorrect's pixels, or 0 */
+  int window_bin;          /* by which sinowindow bins what does not fit */
+  int band_rows;           /* that it then keeps whole, for the previewed slice */
+  size_t held_views;       /* the most that all windows may keep alive */
   int slab_slices;
   int detect_bin; /* voxels along each side that sinodetect takes as one; 0 without it */
   SinoFbpSettings fbp;

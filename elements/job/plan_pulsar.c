@@ -108,7 +108,7 @@ static size_t block_spectra(const SinoRadioStream *radio, size_t dm_count) {
 }
 
 size_t sino_plan_live_block(const SinoPlan *plan, const SinoBand *band, uint64_t position) {
-  const GArray *dms = plan->pulsar.dms;
+  const GArray *dms = plan->pulsar.all_dms;
   size_t sweep = sino_dispersion_sweep(band, g_array_index(dms, double, dms->len - 1));
   /* The first block sets the levels, so it is never very short. */
   uint64_t least = MAX(position + 1, SINO_CLEAN_STRETCH), hop = plan->hop;
@@ -124,12 +124,12 @@ static size_t kept_bytes(const SinoPlan *plan, const SinoRadioStream *radio) {
   if (rest)
     spectra += (spectra / plan->hop + 1) * (sino_power_of_two_up(rest) - rest);
   size_t room = sino_power_of_two_up(sino_divide_up(plan->block, pulsar->series.downsample));
-  return sino_divide_up(spectra, plan->block) * room * pulsar->dms->len *
+  return sino_divide_up(spectra, plan->block) * room * pulsar->most_dms *
          pulsar->series.sample_bytes;
 }
 
 static size_t memory_bytes(const SinoPlan *plan, const SinoRadioStream *radio) {
-  const GArray *dms = plan->pulsar.dms;
+  const GArray *dms = plan->pulsar.all_dms;
   const SinoLadder *ladder = plan->pulsar.ladder;
   size_t channels = plan->block * (size_t)radio->band.nchans * sizeof(float);
   size_t front = 2 * plan->block_bytes * (SINO_QUEUED_BLOCKS + 2) + channels +
@@ -195,9 +195,18 @@ static bool choose_format(SinoPlan *plan, const SinoOptions *settings,
   return true;
 }
 
+/* The narrowest pulse that it allows for is a tenth of the shortest period. */
+static bool may_share(const SinoPlan *plan, const SinoOptions *settings, double tsamp_s) {
+  enum { AUTO, OFF, ON };
+  int asked = (int)settings->at[SINO_SET_SUBBANDS].value;
+  double loss = sino_sharing_loss(tsamp_s, plan->pulsar.series.downsample,
+                                  0.1 / plan->pulsar.ladder->bounds.spin_high_hz);
+  return asked == ON || (asked == AUTO && loss < 0.03);
+}
+
 static void warn_of_limits(const SinoPlan *plan, const SinoStream *stream, GPtrArray *warnings) {
   const SinoLadder *ladder = plan->pulsar.ladder;
-  const GArray *dms = plan->pulsar.dms;
+  const GArray *dms = plan->pulsar.all_dms;
   if (!ladder->rung_count)
     sino_warn(warnings, "%.3g s of data are too few for any frequency in --spin.",
               (double)plan->window * plan->seconds_each);
@@ -229,11 +238,12 @@ bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStr
     return SINO_REFUSE(error, "--window is shorter than one sample of %s.", stream->name);
 
   SinoSearchBounds bounds = bounds_of(settings, (double)plan->window * tsamp_s);
-  plan->pulsar.dms = g_array_new(FALSE, FALSE, sizeof(double));
+  plan->pulsar.all_dms = g_array_new(FALSE, FALSE, sizeof(double));
   if (!check_bounds(&bounds, stream, error) ||
-      !list_dms(plan->pulsar.dms, settings, stream, &bounds, error))
+      !list_dms(plan->pulsar.all_dms, settings, stream, &bounds, error))
     return false;
-  bounds.dm_count = plan->pulsar.dms->len;
+  bounds.dm_count = plan->pulsar.all_dms->len;
+  sino_plan_shard_dms(plan);
   if (settings->at[SINO_SET_ZAP].given) {
     plan->pulsar.zaps = sino_zap_read(settings->at[SINO_SET_ZAP].text, radio->barycentric, error);
     if (!plan->pulsar.zaps)
@@ -251,6 +261,8 @@ bool sino_plan_pulsar(SinoPlan *plan, const SinoOptions *settings, const SinoStr
   if (!plan->pulsar.ladder->rung_count && (!radio->spectra || plan->window < radio->spectra))
     return SINO_REFUSE(error,
                        "--window is too short for any frequency in --spin to turn four times.");
+  plan->pulsar.may_share = may_share(plan, settings, tsamp_s);
+  sino_plan_shard_spins(plan);
   warn_of_limits(plan, stream, warnings);
   return true;
 }
@@ -268,12 +280,19 @@ static void describe_range(JsonObject *object, const char *name, double low, dou
 void sino_plan_describe_pulsar(const SinoPlan *plan, JsonObject *object) {
   const SinoLadder *ladder = plan->pulsar.ladder;
   const SinoSearchBounds *bounds = &ladder->bounds;
-  const GArray *dms = plan->pulsar.dms;
+  const GArray *dms = plan->pulsar.all_dms;
   sino_json_number(object, "window_s", (double)plan->window * plan->seconds_each);
   sino_json_number(object, "hop_s", (double)plan->hop * plan->seconds_each);
   describe_range(object, "dm", g_array_index(dms, double, 0),
                  g_array_index(dms, double, dms->len - 1));
   sino_json_count(object, "dm_trials", dms->len);
+  if (plan->shard.count) {
+    const GArray *own = plan->pulsar.dms;
+    describe_range(object, "shard_dm", g_array_index(own, double, 0),
+                   g_array_index(own, double, own->len - 1));
+    describe_range(object, "shard_spin_hz", fmax(plan->pulsar.spins.low_hz, bounds->spin_low_hz),
+                   fmin(plan->pulsar.spins.high_hz, bounds->spin_high_hz));
+  }
   sino_json_count(object, "downsample", plan->pulsar.series.downsample);
   sino_json_count(object, "series_bits", 8 * plan->pulsar.series.sample_bytes);
   sino_json_count(object, "zapped_ranges", bounds->zaps.count);

@@ -9,12 +9,15 @@ enum {
 };
 
 static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
-    [SINO_SET_INPUT] = {"input", SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE | SINO_OF_NET,
+    [SINO_SET_INPUT] = {"input",
+                        SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE | SINO_OF_NET |
+                            SINO_OF_MERGE_COMMAND,
                         SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
                         "The file to read, or a stream's address. Radio files may be several, "
                         "divided by commas, or - for "
                         "standard input"},
-    [SINO_SET_OUT] = {"out", SINO_OF_SINKS, SINO_OPTION_TEXT, "DIR", SINO_DEFAULT_OUT, 0, 0,
+    [SINO_SET_OUT] = {"out", SINO_OF_SINKS & ~SINO_OF_MONITOR_SINK, SINO_OPTION_TEXT, "DIR",
+                      SINO_DEFAULT_OUT, 0, 0,
                       "The folder for results. Earlier ones in it move to DIR/earlier"},
     [SINO_SET_OVERWRITE] = {"overwrite", SINO_OF_FILE_SINK, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                             "Delete the earlier results instead"},
@@ -34,12 +37,20 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
                         "The public keys of the clients to admit"},
     [SINO_SET_INSECURE] = {"insecure", SINO_OF_ZMQ_SINK | SINO_OF_NET, SINO_OPTION_FLAG, NULL,
                            "false", 0, 0, "Let other machines connect without keys"},
-    [SINO_SET_BACKEND] = {"backend", ANY_SOURCE, SINO_OPTION_CHOICE, "auto|cuda|cpu", "auto", 0, 0,
-                          "Where the kernels run"},
-    [SINO_SET_MEMORY] = {"memory", ANY_SOURCE, SINO_OPTION_BYTES, "SIZE", NULL, 0x1p20, 0x1p50,
+    [SINO_SET_BACKEND] = {"backend", ANY_SOURCE | SINO_OF_MERGE_COMMAND, SINO_OPTION_CHOICE,
+                          "auto|cuda|cpu", "auto", 0, 0, "Where the kernels run"},
+    [SINO_SET_MEMORY] = {"memory", ANY_SOURCE | SINO_OF_MERGE_COMMAND, SINO_OPTION_BYTES, "SIZE",
+                         NULL, 0x1p20, 0x1p50,
                          "The most that the plan may take (default: half of the device's)"},
     [SINO_SET_PACE] = {"pace", SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE, SINO_OPTION_NUMBER, "X",
                        NULL, 1e-3, 1e9, "Read at X times real time (default: as fast as possible)"},
+    [SINO_SET_SHARD] = {"shard", SINO_OF_SOURCES, SINO_OPTION_TEXT, "I/N|auto", NULL, 0, 0,
+                        "Do part I of N, counting from 0. auto takes the rank from MPI or Slurm"},
+    [SINO_SET_SHARDS] = {"shards", SINO_OF_HOUGH | SINO_OF_SLAB_SOURCE, SINO_OPTION_TEXT, "DIR,...",
+                         NULL, 0, 0, "The folders of the shards to merge, divided by commas"},
+    [SINO_SET_MONITOR] =
+        {"monitor", SINO_OF_MONITOR_SINK, SINO_OPTION_INTEGER, "PORT", NULL, 0, 65535,
+         "Serve a live page and /metrics on this port of 127.0.0.1. 0 takes a free one"},
 
     [SINO_SET_PLAN] = {"plan", SINO_OF_JOB_COMMANDS, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                        "Print the plan, its cost and its memory, and stop"},
@@ -91,6 +102,9 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
     [SINO_SET_DM_TRIALS] =
         {"dm-trials", SINO_OF_DEDISPERSE, SINO_OPTION_INTEGER, "N", NULL, 1, 20000,
          "Evenly spaced DMs in the range (default: as close as the harmonics need)"},
+    [SINO_SET_SUBBANDS] =
+        {"subbands", SINO_OF_DEDISPERSE, SINO_OPTION_CHOICE, "auto|off|on", "auto", 0, 0,
+         "Let DMs share sums. auto does if the fastest spin keeps 97% of its S/N"},
     [SINO_SET_SPIN] = {"spin", SINO_OF_HOUGH, SINO_OPTION_RANGE, "LOW:HIGH", "1:800", 1e-3, 1e6,
                        "Spin frequencies in Hz, of the fundamental"},
     [SINO_SET_PB] = {"pb", SINO_OF_HOUGH, SINO_OPTION_DURATION_RANGE, "LOW:HIGH", NULL, 1, 1e9,
@@ -265,6 +279,10 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
     [SINO_SET_SLICE_COLUMN] = {"slice-column", SLICE_PLACE, SINO_OPTION_AUTO_NUMBER, "auto|N",
                                "auto", 0, 1e6,
                                "The column of voxels to preview through all slices"},
+    [SINO_SET_BLACK] = {"black", SLICE_PLACE, SINO_OPTION_AUTO_NUMBER, "auto|VALUE", "auto", -1e9,
+                        1e9, "The attenuation that the preview shows as black"},
+    [SINO_SET_WHITE] = {"white", SLICE_PLACE, SINO_OPTION_AUTO_NUMBER, "auto|VALUE", "auto", -1e9,
+                        1e9, "The attenuation that the preview shows as white"},
     [SINO_SET_DISPLAY] = {"display", SINO_OF_CT_COMMAND, SINO_OPTION_FLAG, NULL, "false", 0, 0,
                           "Show the preview on this machine's screen"},
 
@@ -318,6 +336,12 @@ const char *sino_job_name(SinoJobKind kind) {
 
 unsigned sino_job_owners(SinoJobKind kind) {
   return kind == SINO_JOB_PULSAR ? SINO_OF_PULSAR : SINO_OF_CT;
+}
+
+/* The input and the shards are operands, but for a merge whose input has moved. */
+bool sino_setting_is_offered(const SinoOptionSpec *spec, unsigned owners) {
+  return (spec->owners & owners) && spec != &SPECS[SINO_SET_SHARDS] &&
+         (spec != &SPECS[SINO_SET_INPUT] || (owners & SINO_OF_MERGE_COMMAND));
 }
 
 bool sino_input_is_network(const SinoOptions *settings) {

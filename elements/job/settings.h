@@ -36,12 +36,15 @@ enum {
   SINO_OF_PHANTOM_SOURCE = 1 << 21,
   SINO_OF_RADIO_NET = 1 << 22,
   SINO_OF_CT_NET = 1 << 23,
+  SINO_OF_SLAB_SOURCE = 1 << 24,
+  SINO_OF_MERGE_COMMAND = 1 << 25,
+  SINO_OF_MONITOR_SINK = 1 << 26,
 
   SINO_IS_LIVE = 1 << 30, /* no owner: the option may change while the job runs */
 
   SINO_OF_NET = SINO_OF_RADIO_NET | SINO_OF_CT_NET,
   SINO_OF_SOURCES = SINO_OF_NET | SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE | SINO_OF_CAMERA,
-  SINO_OF_SINKS = SINO_OF_FILE_SINK | SINO_OF_ZMQ_SINK | SINO_OF_EXEC_SINK,
+  SINO_OF_SINKS = SINO_OF_FILE_SINK | SINO_OF_ZMQ_SINK | SINO_OF_EXEC_SINK | SINO_OF_MONITOR_SINK,
   SINO_OF_PULSAR = SINO_OF_RADIO_NET | SINO_OF_RADIO_SOURCE | SINO_OF_DEDISPERSE | SINO_OF_CLEAN |
                    SINO_OF_REFINE | SINO_OF_DPS | SINO_OF_HOUGH | SINO_OF_SINKS |
                    SINO_OF_JOB_COMMANDS,
@@ -65,6 +68,9 @@ typedef enum {
   SINO_SET_BACKEND,
   SINO_SET_MEMORY,
   SINO_SET_PACE,
+  SINO_SET_SHARD,
+  SINO_SET_SHARDS,
+  SINO_SET_MONITOR,
   SINO_SET_PLAN,
   SINO_SET_CONTROL,
   SINO_SET_ON_DETECTION,
@@ -87,6 +93,7 @@ typedef enum {
 
   SINO_SET_DM,
   SINO_SET_DM_TRIALS,
+  SINO_SET_SUBBANDS,
   SINO_SET_SPIN,
   SINO_SET_PB,
   SINO_SET_A1_MAX,
@@ -167,6 +174,8 @@ typedef enum {
   SINO_SET_SLICE,
   SINO_SET_SLICE_ROW,
   SINO_SET_SLICE_COLUMN,
+  SINO_SET_BLACK,
+  SINO_SET_WHITE,
   SINO_SET_DISPLAY,
 
   SINO_SET_DETECT,
@@ -199,6 +208,14 @@ SinoOptions *sino_settings_new(void);
 
 const char *sino_job_name(SinoJobKind kind);
 unsigned sino_job_owners(SinoJobKind kind);
+
+/* Whether a command that has these owners takes the option as a flag. */
+bool sino_setting_is_offered(const SinoOptionSpec *spec, unsigned owners);
+
+/* Whether previews are published, or shown on the monitor. */
+static inline bool sino_is_watched(const SinoOptions *settings) {
+  return settings->at[SINO_SET_PUBLISH].given || settings->at[SINO_SET_MONITOR].given;
+}
 
 /* Whether the input is SCHEME://ADDRESS. */
 bool sino_input_is_network(const SinoOptions *settings);

@@ -1,6 +1,7 @@
 #include "net/archive.h"
 #include "formats/file.h"
 #include "job/locked.h"
+#include "net/archive_beams.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,7 +28,11 @@ static const char TABLES[] =
     " UNIQUE (source, seq));"
     "CREATE UNIQUE INDEX detections_by_digest ON detections (digest) WHERE digest IS NOT NULL;"
     "CREATE INDEX detections_by_id ON detections (id, revision);"
-    "CREATE VIEW latest AS SELECT * FROM detections AS one WHERE arrival = (SELECT arrival FROM"
+    "CREATE TABLE sightings (arrival INTEGER PRIMARY KEY, id TEXT, beam TEXT, hz REAL,"
+    " start_mjd REAL, end_mjd REAL); CREATE INDEX sightings_by_end ON sightings (end_mjd);"
+    "CREATE TABLE interference (id TEXT PRIMARY KEY, beams INTEGER NOT NULL);"
+    "CREATE VIEW latest AS SELECT *, (SELECT beams FROM interference WHERE id = one.id) AS"
+    " interference_beams FROM detections AS one WHERE arrival = (SELECT arrival FROM"
     " detections WHERE id = one.id ORDER BY revision DESC, arrival DESC LIMIT 1);"
     "CREATE TABLE observations (source TEXT NOT NULL, seq INTEGER, json TEXT NOT NULL,"
     " observation TEXT, event TEXT, job TEXT, utc TEXT, error TEXT, arrival INTEGER PRIMARY KEY,"
@@ -66,6 +71,7 @@ struct SinoArchive {
   int lock_fd;
   GCancellable *cancel;
   SinoNote note;
+  int least_beams;
   GMutex lock; /* guards the rest */
   SinoDb db;
   SinoArchiveCounts counts;
@@ -137,7 +143,8 @@ SinoArchive *sino_archive_open(const char *folder, GCancellable *cancel, SinoNot
   *archive = (SinoArchive){.path = g_build_filename(folder, SINO_ARCHIVE_NAME, NULL),
                            .lock_fd = -1,
                            .cancel = cancel,
-                           .note = note};
+                           .note = note,
+                           .least_beams = SINO_USUAL_BEAMS};
   g_mutex_init(&archive->lock);
   return lock_folder(archive, folder, error) && open_file(archive, error)
              ? g_steal_pointer(&archive)
@@ -152,6 +159,10 @@ void sino_archive_close(SinoArchive *archive) {
   g_free(archive->path);
   g_free(archive->name);
   g_free(archive);
+}
+
+void sino_archive_set_beams(SinoArchive *archive, int beams) {
+  archive->least_beams = beams;
 }
 
 const char *sino_archive_name(const SinoArchive *archive) {
@@ -280,6 +291,16 @@ static bool insert(SinoDb *db, SinoStatement *row, SinoTopic topic, const SinoRe
   return sqlite3_changes(db->sql) > 0;
 }
 
+static void compare_beams(Transaction *change, JsonObject *detection) {
+  int beams = 0;
+  if (!isnan(sino_json_get_number(detection, "window_start_mjd")) &&
+      sino_archive_compare_beams(change->db, change->archive->least_beams, &beams) > 1)
+    g_ptr_array_add(change->notes,
+                    g_strdup_printf("warning: the signal at %.4f Hz is in %d beams at once, and is "
+                                    "flagged as interference.",
+                                    sino_json_get_number(detection, "f0_hz"), beams));
+}
+
 bool sino_archive_add(SinoArchive *archive, const SinoProgress *progress, const GArray *records,
                       uint64_t *malformed, SinoError *error) {
   SINO_LOCKED(&archive->lock);
@@ -296,6 +317,8 @@ bool sino_archive_add(SinoArchive *archive, const SinoProgress *progress, const 
     if (!is_sound || !insert(change.db, row, progress->topic, record, message))
       continue;
     change.counts.added[progress->topic]++;
+    if (progress->topic == SINO_TOPIC_DETECTION)
+      compare_beams(&change, message);
     if (seq && seq <= cursor) {
       first_late = MIN(first_late, seq);
       last_late = MAX(last_late, seq);

@@ -61,3 +61,8 @@ const char *sino_message_source(JsonObject *message, uint64_t *seq);
 
 /* A reader, which sees the file as it is now whatever is added later. */
 SinoDb sino_archive_snapshot(const char *path);
+
+#define SINO_USUAL_BEAMS 4
+
+/* How many beams must see a signal at once, for it to be flagged. It comes before any record. */
+void sino_archive_set_beams(SinoArchive *archive, int beams);

@@ -9,7 +9,10 @@ enum { JSON, ID, REVISION, PICTURE, PAR };
 enum { CHUNK_BYTES = 1 << 16, MAX_STEM_BYTES = 128 };
 
 static const char *const QUERIES[] = {
-    [SINO_SELECT_LATEST] = "SELECT json, id, NULL, picture, par FROM latest ORDER BY arrival",
+    [SINO_SELECT_LATEST] =
+        "SELECT iif(interference_beams, json_set(json, '$.suspect', 'many beams',"
+        " '$.interference_beams', interference_beams), json), id, NULL, picture, par FROM latest "
+        "ORDER BY arrival",
     [SINO_SELECT_ALL] = "SELECT json, id, revision, picture, par FROM detections ORDER BY arrival",
     [SINO_SELECT_OBSERVATIONS] = "SELECT json FROM observations ORDER BY arrival",
     [SINO_SELECT_GAPS] = "SELECT json_object('source', source, 'topic', topic, 'first_seq', "

@@ -269,3 +269,8 @@ bool sino_sart_run(SinoSart *sart, const SinoViews *views, const SinoGrid *grid,
                      .scale = (float)(views->unit / (solved.size * solved.voxel))};
   return sino_shrink(sart->queue, &crop, error);
 }
+
+SinoSymmetryKind sino_sart_symmetry(const SinoSart *sart) {
+  bool has_textures = sino_device_info(sart->queue->device)->backend == SINO_BACKEND_CUDA;
+  return has_textures ? sart->cone_shape.symmetry.kind : SINO_SYMMETRY_NONE;
+}

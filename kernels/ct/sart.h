@@ -39,4 +39,7 @@ bool sino_sart_run(SinoSart *sart, const SinoViews *views, const SinoGrid *grid,
                    const SinoCut *slab, const SinoSartSettings *settings, double *residual,
                    SinoError *error);
 
+/* That of the last run's backprojections. */
+SinoSymmetryKind sino_sart_symmetry(const SinoSart *sart);
+
 SINO_END_DECLS

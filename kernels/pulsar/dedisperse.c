@@ -74,22 +74,27 @@ static bool upload_stage(SinoDedisperse *plan, size_t index, SinoError *error) {
   return stage->bundles && stage->delays;
 }
 
-SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoBand *band, const double *dms,
-                                       size_t dm_count, size_t max_spectra, size_t multiple,
+double sino_sharing_loss(double tsamp_s, size_t multiple, double width_s) {
+  /* Variances, in samples: of the pulse, of a sample's width, of rounding, and of sharing. */
+  double own = pow(width_s / tsamp_s, 2) / (8 * M_LN2) + (double)(multiple * multiple + 1) / 12;
+  return 1 - pow(own / (own + 0.13), 0.25);
+}
+
+SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoTrials *trials,
                                        SinoError *error) {
+  double max_dm = trials->dms[trials->dm_count - 1];
   SinoDedisperse *plan = sino_calloc(1, sizeof *plan, error);
   if (!plan)
     return NULL;
   *plan = (SinoDedisperse){.queue = queue,
-                           .nchans = (size_t)band->nchans,
-                           .dm_count = dm_count,
-                           .ring_length = ring_length(band, dms[dm_count - 1], max_spectra),
-                           .sweep = sino_dispersion_sweep(band, dms[dm_count - 1]),
-                           .max_spectra = max_spectra,
-                           .multiple = multiple};
-  SinoTrials trials = {band, dms, dm_count, max_spectra, multiple};
+                           .nchans = (size_t)trials->band->nchans,
+                           .dm_count = trials->dm_count,
+                           .ring_length = ring_length(trials->band, max_dm, trials->max_spectra),
+                           .sweep = sino_dispersion_sweep(trials->band, max_dm),
+                           .max_spectra = trials->max_spectra,
+                           .multiple = trials->multiple};
   plan->ring = zeros(queue, plan->nchans * ring_pitch(plan), error);
-  bool ok = plan->ring && sino_subbands_make(&plan->subbands, &trials, error) &&
+  bool ok = plan->ring && sino_subbands_make(&plan->subbands, trials, error) &&
             upload_stage(plan, 0, error);
   if (ok && plan->subbands.rows) {
     plan->partial = zeros(queue, plan->subbands.rows * plan->subbands.pitch, error);
@@ -113,6 +118,10 @@ void sino_dedisperse_destroy(SinoDedisperse *plan) {
   sino_device_free(device, plan->partial);
   sino_subbands_clear(&plan->subbands);
   free(plan);
+}
+
+bool sino_dedisperse_shares(const SinoDedisperse *plan) {
+  return plan->partial != NULL;
 }
 
 const uint32_t *sino_dedisperse_delays(const SinoDedisperse *plan, size_t dm_index) {

@@ -26,16 +26,28 @@ double sino_next_dm(const SinoBand *band, double dm, double resolution_s);
 
 typedef struct SinoDedisperse SinoDedisperse;
 
-/* `dms` must ascend. No run may bring more than `max_spectra`. Each gives a multiple of `multiple`
- * samples, which is at most 64. */
-SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoBand *band, const double *dms,
-                                       size_t dm_count, size_t max_spectra, size_t multiple,
+typedef struct {
+  const SinoBand *band;
+  const double *dms; /* ascending */
+  size_t dm_count;
+  size_t max_spectra; /* that a run may bring */
+  size_t multiple;    /* each run gives a multiple of this many samples. It is at most 64 */
+  bool may_share;     /* sums over subbands, among DMs, where that saves most of the work */
+} SinoTrials;
+
+/* About the share of its S/N that sharing costs a Gaussian pulse of this full width at half
+ * maximum, once `multiple` samples are added into one. */
+double sino_sharing_loss(double tsamp_s, size_t multiple, double width_s);
+
+SinoDedisperse *sino_dedisperse_create(SinoQueue *queue, const SinoTrials *trials,
                                        SinoError *error);
 void sino_dedisperse_destroy(SinoDedisperse *plan);
 
+bool sino_dedisperse_shares(const SinoDedisperse *plan);
+
 /* The delay, in samples, with which one DM takes each channel. It is the nearest to the true one,
- * unless there are so many channels and DMs that the plan shares sums over subbands. Their delays
- * stray further: by about half a sample rms, or by a quarter of the series' resolution. */
+ * unless the plan shares sums. Its delays then stray further: by about half a sample rms, or by a
+ * quarter of the series' resolution. */
 const uint32_t *sino_dedisperse_delays(const SinoDedisperse *plan, size_t dm_index);
 
 /* An upper bound on the device memory that such a plan holds. */

@@ -176,3 +176,25 @@ void sino_ladder_clear(SinoLadder *ladder) {
     sino_bank_clear(&ladder->rungs[i].bank);
   ladder->rung_count = 0;
 }
+
+static size_t bin_within(const SinoRung *rung, const SinoPass *pass, double hz) {
+  double bin = ceil(hz * pass->harmonics / rung->shape.bin_hz);
+  return (size_t)fmin(fmax(bin, (double)pass->first_bin), (double)pass->end_bin);
+}
+
+SinoPass sino_pass_within(const SinoRung *rung, SinoPass pass, SinoSpins spins) {
+  SinoPass part = pass;
+  part.first_bin = bin_within(rung, &pass, spins.low_hz);
+  part.end_bin = bin_within(rung, &pass, spins.high_hz);
+  return part;
+}
+
+double sino_ladder_voxels(const SinoLadder *ladder, SinoSpins spins) {
+  double voxels = 0;
+  for (const SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++)
+    for (size_t i = 0; i < rung->pass_count; i++) {
+      SinoPass part = sino_pass_within(rung, rung->passes[i], spins);
+      voxels += sino_bank_voxels(&rung->bank, part.first_bin, part.end_bin);
+    }
+  return voxels;
+}

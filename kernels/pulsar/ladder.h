@@ -7,6 +7,8 @@
 
 #include "pulsar/bank.h"
 
+#include <math.h>
+
 SINO_BEGIN_DECLS
 
 enum { SINO_MAX_HARMONICS = 32, SINO_MAX_PASSES = 6, SINO_MAX_RUNGS = 20 };
@@ -63,5 +65,18 @@ typedef struct {
 bool sino_ladder_make(SinoLadder *ladder, const SinoSearchBounds *bounds, size_t samples,
                       double tsamp_s, SinoError *error);
 void sino_ladder_clear(SinoLadder *ladder);
+
+/* Part of the spin range. Parts that meet share no bin, and leave none out. */
+typedef struct {
+  double low_hz, high_hz;
+} SinoSpins;
+
+#define SINO_ALL_SPINS ((SinoSpins){0, INFINITY})
+
+/* Narrows a pass's bins to those of these spins. It may be left with none. */
+SinoPass sino_pass_within(const SinoRung *rung, SinoPass pass, SinoSpins spins);
+
+/* The voxels of one DM, within these spins. */
+double sino_ladder_voxels(const SinoLadder *ladder, SinoSpins spins);
 
 SINO_END_DECLS

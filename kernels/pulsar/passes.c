@@ -12,6 +12,7 @@ enum { PEAKS_PER_PASS = 8192, SEPARATION_BINS = 8 };
 struct SinoPasses {
   SinoQueue *queue;
   const SinoLadder *ladder;
+  SinoSpins spins;
   SinoHough *plans[SINO_MAX_RUNGS]; /* each is made when first needed */
   SinoHalf *votes;                  /* device memory, for the largest spectrum */
   SinoPeak peaks[PEAKS_PER_PASS], rescored[PEAKS_PER_PASS];
@@ -27,12 +28,14 @@ typedef struct {
   size_t dm_index;
 } Search;
 
-SinoPasses *sino_passes_create(SinoQueue *queue, const SinoLadder *ladder, SinoError *error) {
+SinoPasses *sino_passes_create(SinoQueue *queue, const SinoLadder *ladder, SinoSpins spins,
+                               SinoError *error) {
   SinoPasses *passes = sino_calloc(1, sizeof *passes, error);
   if (!passes)
     return NULL;
   passes->queue = queue;
   passes->ladder = ladder;
+  passes->spins = spins;
   size_t cells = 0;
   for (const SinoRung *rung = ladder->rungs; rung < ladder->rungs + ladder->rung_count; rung++)
     cells = SINO_MAX(cells, rung->shape.rows * rung->shape.bins);
@@ -58,12 +61,23 @@ static double terms_of(const Search *search) {
   return (double)search->rung->shape.rows * search->pass->harmonics;
 }
 
+/* A peak at the edge of the spins must beat its neighbours beyond it, as in a search of them all.
+ */
 static bool find_peaks(SinoPasses *passes, const Search *search, const SinoDps *dps,
                        float threshold, size_t *found, SinoError *error) {
-  const SinoPass *pass = search->pass;
-  SinoHoughQuery query = {pass->harmonics, pass->first_bin, pass->end_bin, threshold,
-                          SEPARATION_BINS};
-  return sino_hough_search(search->plan, dps, &query, passes->peaks, PEAKS_PER_PASS, found, error);
+  const SinoPass *pass = search->pass, own = sino_pass_within(search->rung, *pass, passes->spins);
+  SinoHoughQuery query = {
+      pass->harmonics, SINO_MAX(own.first_bin, pass->first_bin + SEPARATION_BINS) - SEPARATION_BINS,
+      SINO_MIN(own.end_bin + SEPARATION_BINS, pass->end_bin), threshold, SEPARATION_BINS};
+  size_t count = 0;
+  bool ok =
+      own.first_bin == own.end_bin ||
+      sino_hough_search(search->plan, dps, &query, passes->peaks, PEAKS_PER_PASS, &count, error);
+  *found = 0;
+  for (const SinoPeak *peak = passes->peaks; ok && peak < passes->peaks + count; peak++)
+    if (peak->bin >= own.first_bin && peak->bin < own.end_bin)
+      passes->peaks[(*found)++] = *peak;
+  return ok;
 }
 
 /* Sums another spectrum along the tracks that were found. */

@@ -9,7 +9,8 @@ SINO_BEGIN_DECLS
 typedef struct SinoPasses SinoPasses;
 
 /* `ladder` must outlive the plan. */
-SinoPasses *sino_passes_create(SinoQueue *queue, const SinoLadder *ladder, SinoError *error);
+SinoPasses *sino_passes_create(SinoQueue *queue, const SinoLadder *ladder, SinoSpins spins,
+                               SinoError *error);
 void sino_passes_destroy(SinoPasses *passes);
 
 /* Finds the tracks that are significant or worth a climb in `power`, which is the spectrum of one

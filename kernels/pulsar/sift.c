@@ -44,7 +44,7 @@ static bool is_ghost(SinoSifter *sifter, const SinoPulsar *pulsar) {
 
 static void trace_dms(const SinoSifter *sifter, const SinoCandidate *candidates, size_t count,
                       SinoPulsar *pulsar) {
-  size_t dms = sifter->sift->bounds->dm_count, points = SINO_MIN(dms, (size_t)SINO_DM_POINTS);
+  size_t dms = sino_sift_dms(sifter->sift), points = SINO_MIN(dms, (size_t)SINO_DM_POINTS);
   SinoZap band = sino_sifter_band(sifter, &candidates[0].orbit, 1 / sifter->span_s);
   memset(pulsar->dm_sigmas, 0, sizeof pulsar->dm_sigmas);
   for (size_t i = 0; i < count; i++) { /* the most significant come first */

@@ -27,6 +27,7 @@ typedef struct {
   const SinoBand *band;
   const double *dms;
   SinoCleaning cleaning;
+  size_t dm_count; /* that can be loaded, if that is fewer than the bounds count as trials; or 0 */
 } SinoSift;
 
 enum { SINO_MAX_PULSARS = 64, SINO_NEAR_MISSES = 20 };

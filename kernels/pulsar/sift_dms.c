@@ -39,7 +39,7 @@ static bool measure_trial(SinoSifter *sifter, size_t index, SinoDmResponse *resp
   bool loaded = false;
   for (size_t i = 0, subtracted = 0; i < sifter->result->found; i++) {
     const SinoPulsar *pulsar = &sifter->result->pulsars[i];
-    if (!is_wanted(index, pulsar->candidate.dm_index, sift->bounds->dm_count))
+    if (!is_wanted(index, pulsar->candidate.dm_index, sino_sift_dms(sift)))
       continue;
     loaded = loaded || (sift->load(sift->user, index, sino_bands_input(sift->bands), error) &&
                         sino_bands_transform_raw(sift->bands, error));
@@ -71,7 +71,7 @@ bool sino_sifter_fit_dms(SinoSifter *sifter, SinoError *error) {
   SinoPulsar *pulsars = sifter->result->pulsars;
   size_t count = sifter->result->found;
   for (size_t i = 0; i < count; i++)
-    pulsars[i].has_dm = sift->bounds->dm_count >= SINO_DM_FIT_FEWEST_TRIALS;
+    pulsars[i].has_dm = sino_sift_dms(sift) >= SINO_DM_FIT_FEWEST_TRIALS;
   if (!count || !pulsars->has_dm)
     return true;
 
@@ -86,7 +86,7 @@ bool sino_sifter_fit_dms(SinoSifter *sifter, SinoError *error) {
   }
   bool ok = true;
   sifter->loaded_dm = SIZE_MAX;
-  for (size_t index = 0; ok && index < sift->bounds->dm_count; index++)
+  for (size_t index = 0; ok && index < sino_sift_dms(sift); index++)
     ok = measure_trial(sifter, index, responses, error);
   for (size_t i = 0; ok && i < count; i++) {
     scale_to_noise(&responses[i], &pulsars[i].fold);

@@ -19,6 +19,10 @@ typedef struct {
   SinoZapList zap_list; /* as last listed */
 } SinoSifter;
 
+static inline size_t sino_sift_dms(const SinoSift *sift) {
+  return sift->dm_count ? sift->dm_count : sift->bounds->dm_count;
+}
+
 /* sifter.c */
 
 /* Transforms one DM's series, and subtracts the known signals from it. */

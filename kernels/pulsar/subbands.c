@@ -176,7 +176,7 @@ bool sino_subbands_make(SinoSubbands *plan, const SinoTrials *trials, SinoError 
     planner.sweep_rate = fmax(planner.sweep_rate, planner.rates[channel]);
   }
   size_t room = sino_subbands_room(band->nchans, trials->dm_count, trials->max_spectra);
-  if (ok && room && planner.sweep_rate > 0) {
+  if (ok && trials->may_share && room && planner.sweep_rate > 0) {
     divide(&planner);
     weigh(plan, &planner, room);
   }

@@ -9,12 +9,6 @@
 #include "pulsar/dedisperse_backend.h"
 
 typedef struct {
-  const SinoBand *band;
-  const double *dms;
-  size_t dm_count, max_spectra, multiple;
-} SinoTrials;
-
-typedef struct {
   SinoDelayStage stages[2];
   uint32_t *delays; /* [DM][channel]: what the stages add up to */
   /* The sums between two stages. There are no rows if there is one stage. */

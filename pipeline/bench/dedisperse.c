@@ -55,7 +55,7 @@ bool sino_bench_dedisperse(SinoBench *bench) {
   if (!sino_bench_wants(bench, "dedisperse"))
     return true;
   const size_t nchans = bench->size == SINO_BENCH_TINY ? 32 : 1024, values = nchans * SPECTRA;
-  const size_t dm_count = (size_t[]){10, 100, 1000}[bench->size];
+  const size_t dm_count = (size_t[]){10, 1000, 1000}[bench->size];
   const double width_mhz = 400 / (double)nchans;
   SinoBand band = {(int)nchans, 1600 - width_mhz / 2, -width_mhz, 64e-6};
   g_autofree double *dms = g_new(double, dm_count), *channel_mhz = g_new(double, nchans);
@@ -68,7 +68,8 @@ bool sino_bench_dedisperse(SinoBench *bench) {
     channels[i] = sino_bench_noise(5, i);
 
   size_t bytes = dm_count * SPECTRA * sizeof(float);
-  Task task = {sino_dedisperse_create(bench->queue, &band, dms, dm_count, SPECTRA, 1, bench->error),
+  SinoTrials trials = {&band, dms, dm_count, SPECTRA, 1, true};
+  Task task = {sino_dedisperse_create(bench->queue, &trials, bench->error),
                band,
                dm_count,
                dms,

@@ -143,6 +143,21 @@ static GArray *disc_of_templates(int rates) {
   return templates;
 }
 
+/* How far the plan's tracks are from their sinusoids, in bins rms. */
+static double stray_of(const SinoHough *plan, const SinoBank *bank) {
+  double squares = 0;
+  for (size_t i = 0; i < bank->count; i++) {
+    const SinoTemplate *track = &bank->templates[i];
+    int32_t offsets[ROWS];
+    sino_hough_track(plan, i, offsets);
+    for (int row = 0; row < ROWS; row++) {
+      double angle = track->rate_rad * (row - 0.5 * (ROWS - 1));
+      squares += pow(track->p * cos(angle) - track->q * sin(angle) - offsets[row], 2);
+    }
+  }
+  return sqrt(squares / (double)(bank->count * ROWS));
+}
+
 bool sino_bench_hough(SinoBench *bench) {
   if (!sino_bench_wants(bench, "hough"))
     return true;
@@ -156,7 +171,8 @@ bool sino_bench_hough(SinoBench *bench) {
   SinoRow row = row_of("hough", &task);
   bool ok =
       spectrum && upload(bench, spectrum) &&
-      sino_bench_measure(bench, &row, "%zu templates x %zu bins, %d rows", bank.count, bins, ROWS);
+      sino_bench_measure(bench, &row, "%zu templates x %zu bins, %d rows, within %.2f bins rms",
+                         bank.count, bins, ROWS, stray_of(spectrum->plan, &bank));
   clear_task(&task);
   return ok;
 }

@@ -166,12 +166,10 @@ EXAMPLES = {
 }
 
 
-@pytest.mark.parametrize(
-    "path", sorted((ROOT / "config").glob("*.conf")), ids=lambda path: path.name
-)
-def test_each_example_runs(path):
-    sinoflow(EXAMPLES[path.name])
-    sinoflow("run", path, "--out", "out", "--publish", "tcp://127.0.0.1:*")
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_example_for_a_file_runs(name):
+    sinoflow(EXAMPLES[name])
+    sinoflow("run", ROOT / "config" / name, "--out", "out", "--publish", "tcp://127.0.0.1:*")
     counts = summary()["counts"]
     assert counts["windows"] > 0
     assert counts["detections"] == (summary()["job"] == "pulsar")

@@ -64,7 +64,21 @@ def test_uniform_regions_have_their_values(backend, beam, case):
     if backend == "cuda":
         if beam == "cone":
             symmetry = "mirror" if case in ("short", "3001 views") else "quarter turns"
-            assert summary()["device"].get("symmetry") == symmetry
+            assert summary()["device"]["symmetry"] == symmetry
+        assert distance(volume, reconstruct(f"{options} --backend cpu")) < 0.005
+
+
+@pytest.mark.parametrize(
+    ("views", "method", "symmetry"),
+    [(61, "fbp", "mirror"), (61, "sart", "mirror"), (60, "sart", "quarter turns")],
+)
+def test_a_tall_volume_uses_its_symmetry(backend, views, method, symmetry):
+    options = simulate(f"--geometry cone --columns 40 --rows 150 --views {views} --noiseless")
+    options += f" --method {method} --iterations 1"
+    volume = reconstruct(f"{options} --backend {backend}")
+    assert summary()["device"]["symmetry"] == (symmetry if backend == "cuda" else None)
+    assert summary()["device"]["peak_bytes"] <= summary()["settings"]["planned_bytes"]
+    if backend == "cuda":
         assert distance(volume, reconstruct(f"{options} --backend cpu")) < 0.005
 
 

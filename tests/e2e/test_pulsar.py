@@ -177,3 +177,18 @@ def test_scattered_nans_and_a_spike_cost_almost_nothing(backend):
     sinoflow(f"pulsar in.tim {SMALL_BOUNDS} --out out --backend {backend}")
     assert [found["folded_snr"] for found in detections()] == [pytest.approx(30, abs=4)]
     assert summary()["counts"]["channel_samples_masked"] == 375
+
+
+@pytest.mark.parametrize(("tsamp_us", "method"), [(244, "direct"), (61, "subbands")])
+def test_dms_share_sums_only_where_a_fast_pulsar_keeps_its_strength(backend, tsamp_us, method):
+    pulsar = "--a1 0 --f0 473.3 --dm 28.5 --duty 0.1 --snr 100"
+    sinoflow(
+        f"simulate pulsar in.fil --nchans 512 --samples 32768 --duration {0.032768 * tsamp_us} {pulsar}"
+    )
+    search = f"pulsar in.fil --a1-max 0 --spin 400:500 --candidates 0 --backend {backend} --out out"
+    sinoflow(f"{search} --dm 0:57 --dm-trials 191 --subbands off")
+    assert summary()["dedispersion"] == "direct"
+    direct = detections()[0]["folded_snr"]
+    sinoflow(f"{search} --dm 0:57 --dm-trials 191")
+    assert summary()["dedispersion"] == method
+    assert detections()[0]["folded_snr"] > 0.97 * direct

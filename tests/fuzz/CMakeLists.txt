@@ -13,7 +13,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${root}/elements/formats/*.c ${root}/element
                                     ${root}/elements/net/*.c)
 # No parser needs the writers, the planners, or any kernel but these.
 list(FILTER sources EXCLUDE REGEX
-  "/(canvas|picture_.*|simulated_.*|volume.*|plan.*|fit_ct|.*tracker|draws|job|orders)\\.c$")
+  "/(canvas|picture_.*|simulated_.*|volume.*|plan.*|fit_ct|.*tracker|draws|job|obey|orders)\\.c$")
 set(kernels device/error.c ct/correct.c ct/geometry.c ct/trajectory.c pulsar/barycentre.c)
 list(TRANSFORM kernels PREPEND ${root}/kernels/)
 

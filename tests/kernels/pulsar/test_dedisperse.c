@@ -16,8 +16,8 @@ static void check_stream(const SinoBand *band, const double *dms, size_t dm_coun
   const float *all = to_device(channels, nchans * SPECTRA, sizeof(float));
   float *block = device_array(nchans * MAX_BLOCK, sizeof(float));
 
-  SinoDedisperse *plan =
-      sino_dedisperse_create(queue, band, dms, dm_count, MAX_BLOCK, dm_count % 4, &error);
+  SinoDedisperse *plan = sino_dedisperse_create(
+      queue, &(SinoTrials){band, dms, dm_count, MAX_BLOCK, dm_count % 4}, &error);
   assert_ok(plan);
   size_t end = SPECTRA + sino_dispersion_sweep(band, dms[dm_count - 1]);
   for (size_t taken = 0, count = 0; taken < end; taken += count) {
@@ -72,7 +72,8 @@ static void check_shared_sums(const SinoBand *band, size_t dm_count, double step
   const float *all = to_device(channels, nchans * spectra, sizeof(float));
   float *part = device_array(nchans * block, sizeof(float));
   size_t held = sino_device_usage(sino_queue_device(queue)).held_bytes;
-  SinoDedisperse *plan = sino_dedisperse_create(queue, band, dms, dm_count, block, 1, &error);
+  SinoDedisperse *plan =
+      sino_dedisperse_create(queue, &(SinoTrials){band, dms, dm_count, block, 1, true}, &error);
   assert_ok(plan);
   assert_in_range(sino_device_usage(sino_queue_device(queue)).held_bytes - held, 1,
                   sino_dedisperse_bytes(band, dms[dm_count - 1], dm_count, block));

@@ -1,4 +1,4 @@
-/* Carries out the orders of `sinoflow control`. */
+/* Carries out the orders of `sinoflow control`, and the changes that the monitor asks for. */
 #pragma once
 
 #include "job/order_line.h"
@@ -9,6 +9,9 @@ typedef struct {
   SinoJob *job;
   SinoStatusMark mark; /* of the last status */
 } SinoSubject;
+
+/* With the platform, the orders and the live settings. The caller owns it. */
+JsonObject *sino_subject_status(SinoSubject *subject);
 
 /* Carries out one line, which it may change. If that asks for the status, the caller owns it. */
 bool sino_obey(SinoSubject *subject, char *line, JsonObject **status, SinoError *error);

@@ -1,5 +1,6 @@
-#include "obey.h"
+#include "job/obey.h"
 #include "job/orders.h"
+#include "job/platform.h"
 
 static bool check_is_obeyed(SinoJob *job, const char *order, SinoError *error) {
   return sino_orders_given(job).is_obeyed ||
@@ -26,9 +27,14 @@ static bool check_place(SinoJob *job, SinoSetting setting, double value, SinoErr
                      last, value);
 }
 
-static JsonObject *describe(SinoJob *job, SinoJobKind kind, SinoStatusMark *mark) {
+JsonObject *sino_subject_status(SinoSubject *subject) {
+  SinoJob *job = subject->job;
+  bool is_observing = job && sino_job_is_observing(job);
   JsonObject *status = sino_status_new(
-      job, sino_job_is_observing(job) ? SINO_STATE_OBSERVING : SINO_STATE_WAITING, mark);
+      job, is_observing ? SINO_STATE_OBSERVING : SINO_STATE_WAITING, &subject->mark);
+  sino_platform_describe(sino_json_object(status, "platform"));
+  if (!job)
+    return status;
   SinoOrders now = sino_orders_given(job);
   JsonObject *orders = sino_json_object(status, "orders"), *live = sino_json_object(status, "live");
   json_object_set_boolean_member(orders, "obeyed", now.is_obeyed);
@@ -36,7 +42,7 @@ static JsonObject *describe(SinoJob *job, SinoJobKind kind, SinoStatusMark *mark
   sino_json_text(orders, "name", now.name);
   const SinoOptions *settings = sino_job_settings(job);
   for (SinoSetting i = 0; i < SINO_SETTING_COUNT; i++)
-    if (sino_setting_is_live(&settings->specs[i], kind))
+    if (sino_setting_is_live(&settings->specs[i], subject->kind))
       sino_json_number(live, settings->specs[i].name, sino_job_live(job, i));
   return status;
 }
@@ -47,11 +53,12 @@ bool sino_obey(SinoSubject *subject, char *line, JsonObject **status, SinoError 
   if (!sino_order_parse(line, subject->kind, &order, error))
     return false;
   if (order.verb == SINO_ORDER_STATUS) {
-    *status = describe(job, subject->kind, &subject->mark);
+    *status = sino_subject_status(subject);
     return true;
   }
   if (order.verb == SINO_ORDER_SET) {
-    if (!check_place(job, order.setting, order.value, error))
+    bool is_grey = order.setting == SINO_SET_BLACK || order.setting == SINO_SET_WHITE;
+    if (!is_grey && !check_place(job, order.setting, order.value, error))
       return false;
     sino_job_set_live(job, order.setting, order.value);
     return true;

@@ -1,0 +1,30 @@
+# Writes sinoflow.1, with each command's help. Run with -DPROGRAM=... -DTEMPLATE=... -DVERSION=... -P.
+
+function(help_of command result)
+  separate_arguments(words UNIX_COMMAND "${command}")
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C ${PROGRAM} ${words} --help
+                  OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+help_of("" overview)
+string(REGEX MATCHALL "\n  [a-z]+" names "${overview}")
+list(TRANSFORM names STRIP)
+list(FIND names simulate place)
+list(REMOVE_AT names ${place})
+list(INSERT names ${place} "simulate pulsar" "simulate ct")
+
+set(COMMANDS "")
+foreach(name ${names})
+  help_of("${name}" text)
+  string(REPLACE "\\" "\\e" text "${text}")
+  string(REGEX REPLACE "\nHelp Options:\n[^\n]*\n\n|Application Options:\n" "" text "${text}")
+  string(REGEX REPLACE "\n([.'])" "\n\\\\&\\1" text "${text}")
+  string(REGEX REPLACE "^Usage:\n +([^\n]*)\n" ".SS \\1" text "${text}")
+  string(REGEX REPLACE "\n  (--[^ ]+) +" "\n.TP\n.B \\1\n" text "${text}")
+  string(REGEX REPLACE "\n\n+" "\n" text "${text}")
+  string(REPLACE "-" "\\-" text "${text}")
+  string(APPEND COMMANDS "${text}")
+endforeach()
+string(STRIP "${COMMANDS}" COMMANDS)
+configure_file(${TEMPLATE} sinoflow.1 @ONLY)

@@ -1,0 +1,224 @@
+"""Jobs that are split among nodes, and merged again."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from phantoms import read_volume, simulate
+from running import PROGRAM, ROOT, detections, finish, refused, sinoflow, summary, words
+
+BINARY = "--duration 120 --f0 31.7 --pb 120 --a1 0.02 --snr 30"
+BOUNDS = "--spin 10:70 --pb 100:240 --a1-max 0.03 --harmonics 2 --candidates 200"
+SMALL = "--spin 10:70 --a1-max 0 --harmonics 2"
+UNRANKED = {name: text for name, text in os.environ.items() if not name.startswith("SLURM")}
+
+
+def listed(folder, name="detections"):
+    """Without what is new in each run."""
+    lines = Path(folder, f"{name}.jsonl").read_text().splitlines()
+    fresh = ("id", "observation", "utc")
+    return [{k: v for k, v in json.loads(line).items() if k not in fresh} for line in lines]
+
+
+def mpirun(count, line):
+    options = "--allow-run-as-root --oversubscribe --bind-to none --mca plm_rsh_agent false"
+    finish(["mpirun", *words(options), "-n", str(count), PROGRAM, *words(line)], env=UNRANKED)
+
+
+def run_shards(count, line):
+    for index in range(count):
+        sinoflow(f"{line} --shard {index}/{count} --out s{index}")
+    return " ".join(f"s{index}" for index in reversed(range(count)))
+
+
+def simulate_beam(name="in.fil", more="--nchans 32 --dm 40"):
+    sinoflow(f"simulate pulsar {name} --samples 32768 {BINARY} {more}")
+
+
+@pytest.mark.launcher
+def test_mpirun_and_a_merge_give_the_detections_of_one_process():
+    simulate_beam()
+    line = f"pulsar in.fil --dm 0:80 --dm-trials 9 {BOUNDS}"
+    sinoflow(f"{line} --out one")
+    mpirun(2, f"{line} --shard auto --out many")
+    sinoflow("merge many --out many")
+    assert [summary(f"many/shard-{i}")["settings"]["shard_dm"] for i in (0, 1)] == [
+        [0, 30],
+        [40, 80],
+    ]
+    assert len(listed("one")) == 1
+    assert listed("many") == listed("one")
+    assert listed("many", "candidates") == listed("one", "candidates")
+    assert Path("many", f"{detections('many')[0]['id']}.par").exists()
+
+
+@pytest.mark.launcher
+def test_mpirun_and_a_merge_give_the_volume_of_one_process():
+    simulate("--columns 64 --rows 21 --views 100 --center 33.2")
+    sinoflow("ct in.h5 --out one")
+    mpirun(2, "ct in.h5 --shard auto --out many")
+    sinoflow("merge many --out merged")
+    assert [len(read_volume(f"many/shard-{i}/volume.tif")) for i in (0, 1)] == [10, 11]
+    assert np.array_equal(read_volume("merged/volume.tif"), read_volume("one/volume.tif"))
+    for key in ("center", "counts", "weights"):
+        assert summary("merged")[key] == summary("one")[key]
+    assert Path("merged/preview.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("made", "searched"),
+    [
+        ("--nchans 32 --dm 40", "--dm 0:80 --dm-trials 7 --window 60 --hop 30"),
+        ("--nchans 32 --dm 40", "--dm 40"),
+        ("--nchans 256 --dm 40", "--dm 30:50 --dm-trials 40 --subbands on --series-bits 8"),
+    ],
+    ids=["windows", "one DM", "subbands"],
+)
+def test_three_shards_merge_to_the_single_search(backend, made, searched):
+    simulate_beam(more=made)
+    line = f"pulsar in.fil {BOUNDS} {searched} --backend {backend}"
+    sinoflow(f"{line} --out one")
+    folders = run_shards(3, line)
+    Path("elsewhere").mkdir()
+    os.chdir("elsewhere")
+    sinoflow(f"merge {folders.replace('s', '../s')} --backend {backend} --out ../merged")
+    os.chdir("..")
+    assert listed("one")
+    assert listed("merged") == listed("one")
+    assert listed("merged", "candidates") == listed("one", "candidates")
+
+
+def test_one_dm_is_split_by_spin_into_equal_work():
+    simulate_beam("in.tim", "")
+    run_shards(2, f"pulsar in.tim {BOUNDS}")
+    low, high = (summary(f"s{i}")["settings"]["shard_spin_hz"] for i in (0, 1))
+    assert low[0] == 10 < low[1] == high[0] < high[1] == 70
+    costs = [
+        float(sinoflow(f"pulsar in.tim {BOUNDS} --plan {part}").stdout.split("cost")[1].split()[0])
+        for part in ("", "--shard 0/2", "--shard 1/2")
+    ]
+    assert costs[1:] == pytest.approx([costs[0] / 2] * 2, rel=0.02)
+
+
+def test_a_shard_keeps_only_its_own_series():
+    simulate_beam(more="--nchans 8 --samples 131072")
+    line = f"pulsar in.fil --dm 0:80 --dm-trials 64 {SMALL}"
+    sinoflow(f"{line} --out one")
+    sinoflow(f"{line} --shard 1/4 --out part")
+    saved = summary("one")["device"]["peak_bytes"] - summary("part")["device"]["peak_bytes"]
+    assert saved > 32 * 131072 * 4
+    assert summary("part")["device"]["peak_bytes"] <= summary("part")["settings"]["planned_bytes"]
+
+
+@pytest.mark.parametrize(
+    ("made", "more"),
+    [
+        ("--geometry cone --rows 48 --voids 2 --defect-size 5:8", "--detect void"),
+        ("--pitch 1 --rows 12 --views 450", ""),
+        ("--rows 96 --views 400", "--memory 6M"),
+        ("--rows 12", "--window 100 --hop 25"),
+    ],
+    ids=["cone", "helix", "bands", "windows"],
+)
+def test_three_shards_merge_to_the_single_volume(backend, made, more):
+    line = f"ct in.h5 {simulate(f'--columns 64 --views 150 {made}')} {more} --backend {backend}"
+    sinoflow(f"{line} --out one")
+    sinoflow(f"merge {run_shards(3, f'{line} --format hdf5')} --backend {backend} --out merged")
+    one = read_volume("one/volume.tif")
+    with h5py.File("merged/volume.h5") as file:
+        volumes = []
+        file.visititems(
+            lambda _, item: volumes.append(item[()]) if getattr(item, "ndim", 0) == 3 else None
+        )
+    assert volumes[0] == pytest.approx(one, abs=(2e-3 if backend == "cuda" else 1e-5) * one.max())
+    found, wanted = ([each["voxel"] for each in listed(name)] for name in ("merged", "one"))
+    assert len(found) == 2 * ("--detect" in more)
+    assert np.allclose(found, wanted, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("variables", "place"),
+    [
+        ({"SLURM_PROCID": "2", "SLURM_NTASKS": "3"}, "2/3"),
+        ({"PMI_RANK": "1", "PMI_SIZE": "2", "SLURM_PROCID": "0", "SLURM_NTASKS": "4"}, "1/2"),
+        (
+            {"SLURM_ARRAY_TASK_ID": "4", "SLURM_ARRAY_TASK_MIN": "1", "SLURM_ARRAY_TASK_COUNT": "4"}
+            | {"SLURM_PROCID": "0", "SLURM_NTASKS": "1"},
+            "3/4",
+        ),
+    ],
+)
+def test_auto_takes_the_rank(variables, place):
+    simulate("--columns 16 --rows 8 --views 20")
+    done = finish([PROGRAM, *words("ct in.h5 --shard auto --plan")], env=UNRANKED | variables)
+    assert f"shard    {place}:" in done.stdout
+
+
+def test_the_batch_script_runs_its_tasks_and_merges_them():
+    """Its srun starts the tasks one after another, with Slurm's variables."""
+    Path("srun").write_text(
+        '#!/bin/bash\ntasks=3\nwhile [[ $1 == --* ]]; do [ "$1" != --ntasks=1 ] || tasks=1; shift; done\n'
+        'for ((i = 0; i < tasks; i++)); do SLURM_PROCID=$i SLURM_STEP_NUM_TASKS=$tasks "$@" || exit; done\n'
+    )
+    Path("srun").chmod(0o755)
+    simulate("--columns 32 --rows 9 --views 40")
+    path = os.pathsep.join([str(Path.cwd()), str(PROGRAM.parent), os.environ["PATH"]])
+    finish(
+        ["bash", ROOT / "deploy/shards.sbatch", "out", "ct", "in.h5"], env=UNRANKED | {"PATH": path}
+    )
+    assert len(read_volume("out/shard-2/volume.tif")) == 3
+    assert len(read_volume("out/volume.tif")) == 9
+
+
+@pytest.mark.parametrize(
+    ("options", "naming"),
+    [
+        ("--shard 2/2", "I from 0 to N - 1"),
+        ("--shard 1", "expected auto, or I/N"),
+        ("--shard=-1/2", "expected auto, or I/N"),
+        ("--shard auto", "found no rank"),
+        ("--shard 0/9", "only 8 slices"),
+        ("--shard 0/2 --method sart", "cannot be sharded"),
+        ("--shard 0/2 --window 10 --detect void", "whole volume"),
+    ],
+)
+def test_a_bad_shard_is_refused(options, naming):
+    simulate("--columns 16 --rows 8 --views 20")
+    refused(f"ct in.h5 {options}", naming=naming)
+
+
+def test_a_merge_refuses_what_is_not_one_whole_set():
+    simulate_beam("in.tim", "")
+    run_shards(2, f"pulsar in.tim {SMALL}")
+    sinoflow(f"pulsar in.tim {SMALL} --out whole")
+    sinoflow(f"pulsar in.tim {SMALL} --false-alarms 1 --shard 1/2 --out other")
+    Path("empty").mkdir()
+    for folders, naming in [
+        ("s1", "shard 0/2 is missing"),
+        ("s0 s1 s0", "both shard 0"),
+        ("s0 whole", "not of a run with --shard"),
+        ("s0 other", "differ in --false-alarms"),
+        ("s0 empty", "no summary.json"),
+        ("s0 s1 --out s1", "a shard's own folder"),
+    ]:
+        refused(f"merge {folders}", naming=naming)
+
+
+def test_a_merge_follows_its_input_and_refuses_damage():
+    simulate_beam("in.tim", "")
+    run_shards(2, f"pulsar in.tim {SMALL}")
+    shutil.move("in.tim", "moved.tim")
+    refused("merge s0 s1", naming="in.tim")
+    sinoflow("merge s0 s1 --input moved.tim --out merged")
+    sinoflow("simulate pulsar other.tim --samples 32000 --duration 120")
+    said = sinoflow("merge s0 s1 --input other.tim --out bad", status=2).stderr
+    assert "another search or input" in said
+    (peaks,) = Path("s1/peaks").iterdir()
+    peaks.write_text(peaks.read_text()[:-3])
+    assert "cut short" in sinoflow("merge s0 s1 --input moved.tim --out bad", status=2).stderr
+    peaks.unlink()
+    assert "cannot be read" in sinoflow("merge s0 s1 --input moved.tim --out bad", status=2).stderr

@@ -96,9 +96,11 @@ static size_t consumer_bytes(const SinoPlan *plan, const SinoCtNeeds *needs, con
 }
 
 static size_t detect_bytes(const SinoPlan *plan, const SinoCtNeeds *needs) {
+  if (!plan->ct.detect_bin)
+    return 0;
   SinoDetectShape shape =
       sino_detect_shape(&plan->ct.grid, plan->ct.detect_bin, needs->defect_kinds);
-  return needs->defect_kinds ? sino_detect_bytes(&shape) : 0;
+  return sino_detect_bytes(&shape);
 }
 
 /* Sets the blocks and the memory, from the passes and the slabs. */

@@ -41,8 +41,11 @@ struct SinoQueue {
 #define SINO_PICK(queue, name) ((void)(queue), &name##_cpu)
 #endif
 
-/* Compiles a CPU loop for each vector width, to be chosen at load time. ARM needs no choice. */
-#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+/* Compiles a CPU loop for each vector width, to be chosen at load time. ARM needs no choice, and
+ * sanitized loops do not vectorise. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SINO_VECTORISED
+#elif defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
 #define SINO_VECTORISED                                                                            \
   __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #elif defined(__x86_64__) && !defined(__clang__)

@@ -5,7 +5,6 @@ import shutil
 import signal
 from pathlib import Path
 
-import numpy as np
 import pytest
 from monitoring import monitored
 from recordings import Pulsar, series, sigproc_header
@@ -60,6 +59,15 @@ def keep_looks(browser, name):
         browser.save_screenshot(str(Path(folder, f"{name}.png")))
 
 
+def click(browser, x, y):
+    """At a pixel of the preview."""
+    script = "return document.getElementById('preview').getBoundingClientRect().toJSON()"
+    box, actions = browser.execute_script(script), webdriver.ActionChains(browser)
+    pointer, zoom = actions.w3c_actions.pointer_action, box["width"] / 1280
+    pointer.move_to_location(round(box["x"] + zoom * x), round(box["y"] + zoom * y)).click()
+    actions.perform()
+
+
 def type_in(browser, name, text):
     field = browser.find_element("name", name)
     field.send_keys(webdriver.Keys.CONTROL, "a")
@@ -74,16 +82,15 @@ def test_a_click_moves_a_slice_and_the_image_changes(browser):
         rows = monitor.service.until(lambda: text_of(browser, "#detections tbody tr"))
         assert rows[0].endswith("void")
         until(lambda: has_loaded(browser, "plot"))
-        before = np.array(until(lambda: browser.execute_script(AXIAL)))
+        before = until(lambda: browser.execute_script(AXIAL))
         keep_looks(browser, "ct")
 
-        image = browser.find_element("id", "preview")  # click the top of the first side view
-        x, y = (
-            image.size[side] * (share - 0.5) for side, share in [("width", 0.78), ("height", 0.102)]
-        )
-        webdriver.ActionChains(browser).move_to_element_with_offset(image, x, y).click().perform()
-        monitor.until(lambda state: state["preview"]["slices"][0] < 2)
-        monitor.service.until(lambda: abs(browser.execute_script(AXIAL) - before).mean() > 20)
+        void = max(monitor.state()["detections"], key=lambda found: abs(found["voxel"][0] - 24))
+        depth, row, column = void["voxel"]
+        click(browser, 1000, 80 + 254 * (depth + 0.5) / 48)  # in the first side view
+        monitor.until(lambda state: abs(state["preview"]["slices"][0] - depth) <= 1)
+        place = int((row + 0.5) / 3) * 32 + int((column + 0.5) / 3)
+        monitor.service.until(lambda: browser.execute_script(AXIAL)[place] < before[place] - 80)
 
         type_in(browser, "center", "46")
         monitor.until(lambda state: state["preview"]["center"] == 46)

@@ -51,7 +51,7 @@ def streaming(frame):
 @contextlib.contextmanager
 def following(frame):
     Path("scan").mkdir()
-    for name in ("flat_0000", "view_0000", "view_0001"):
+    for name in ["flat_0000", *(f"view_{view:04}" for view in range(5))]:
         tifffile.imwrite(f"scan/{name}.tif", frame)
     yield "scan", lambda: None
 

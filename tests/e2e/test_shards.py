@@ -214,11 +214,17 @@ def test_a_merge_follows_its_input_and_refuses_damage():
     shutil.move("in.tim", "moved.tim")
     refused("merge s0 s1", naming="in.tim")
     sinoflow("merge s0 s1 --input moved.tim --out merged")
-    sinoflow("simulate pulsar other.tim --samples 32000 --duration 120")
+    sinoflow(f"simulate pulsar other.tim --samples 32000 {BINARY}")
     said = sinoflow("merge s0 s1 --input other.tim --out bad", status=2).stderr
-    assert "another search or input" in said
+    assert "of another input" in said
     (peaks,) = Path("s1/peaks").iterdir()
-    peaks.write_text(peaks.read_text()[:-3])
-    assert "cut short" in sinoflow("merge s0 s1 --input moved.tim --out bad", status=2).stderr
+    whole = peaks.read_text()
+    for text, naming in [
+        (whole[:-3], "cut short"),
+        (whole.replace("32 bits", "8 bits"), "another search"),
+        (whole.replace("end", "30 100 0 0 1 1 1 9 -9\nend"), "damaged"),
+    ]:
+        peaks.write_text(text)
+        assert naming in sinoflow("merge s0 s1 --input moved.tim --out bad", status=2).stderr
     peaks.unlink()
     assert "cannot be read" in sinoflow("merge s0 s1 --input moved.tim --out bad", status=2).stderr

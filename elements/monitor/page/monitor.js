@@ -29,6 +29,7 @@ const COLUMNS = {
 
 let newest = null; // state
 let chosenId = null;
+const coming = new Set(); // the ids of pictures that are loading
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -71,11 +72,14 @@ function showFigures(status) {
   );
 }
 
-// A picture that is still coming is not asked for again, so a slow link skips some.
-function showPicture(image, address) {
-  const isShown = image.getAttribute("src") === address && image.naturalWidth > 0;
-  if (image.complete && !isShown) image.src = address;
-  image.hidden = false;
+// The old picture stays until the new one is whole. None is asked for meanwhile, so a slow link
+// skips some.
+async function showPicture(id, address) {
+  if (coming.has(id) || byId(id).getAttribute("src") === address) return;
+  const next = Object.assign(new Image(), { id, alt: byId(id).alt, src: address });
+  coming.add(id);
+  await next.decode().then(() => byId(id).replaceWith(next), () => {});
+  coming.delete(id);
 }
 
 function showControls(live) {
@@ -95,10 +99,10 @@ function showDetections({ status, detections }) {
   const table = byId("detections");
   const key = [chosen?.id, ...detections.map((found) => `${found.id} ${found.revision}`)].join();
   byId("count").textContent = detections.length || "none yet";
-  byId("plot").hidden = table.hidden = !chosen;
+  byId("plot-link").hidden = table.hidden = !chosen;
   if (!chosen) return;
   byId("plot-link").href = `detections/${encodeURIComponent(chosen.id)}.png`;
-  showPicture(byId("plot"), `${byId("plot-link").getAttribute("href")}?${chosen.revision}`);
+  showPicture("plot", `${byId("plot-link").getAttribute("href")}?${chosen.revision}`);
   if (table.dataset.key === key) return;
   table.dataset.key = key;
   table.tHead.replaceChildren(element("tr", ...Object.keys(columns).map((name) => element("th", name))));
@@ -127,7 +131,7 @@ function show(state) {
   byId("controls").hidden = !isScan;
   if (isScan) showControls(status.live);
   byId("no-preview").hidden = preview.serial > 0;
-  if (preview.serial) showPicture(byId("preview"), `preview.png?${preview.serial}`);
+  if (preview.serial) showPicture("preview", `preview.png?${preview.serial}`);
   showDetections(state);
   const warnings = (summary?.warnings ?? []).slice(-5);
   byId("warnings").replaceChildren(...warnings.map((warning) => element("li", warning)));
@@ -151,8 +155,8 @@ async function poll() {
   setTimeout(poll, PAUSE_MS);
 }
 
-byId("preview").onclick = ({ target, offsetX, offsetY }) =>
-  newest?.status.job === "ct" &&
+document.body.onclick = ({ target, offsetX, offsetY }) =>
+  target.matches(".scan #preview") &&
   change("click", `${offsetX / target.clientWidth} ${offsetY / target.clientHeight}`);
 byId("controls").onchange = ({ target }) =>
   change("set", `${target.name}=${target.value.trim() || "auto"}`);

@@ -39,8 +39,15 @@ if(SINOFLOW_HAVE_CUDA)
   if(NOT CMAKE_CUDA_COMPILER)
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
   endif()
-  # Orin and H100. The driver compiles the third for any other GPU from Ampere on.
-  set(CMAKE_CUDA_ARCHITECTURES "87-real;90-real;80-virtual" CACHE STRING "CUDA architectures")
+  if(NOT EXISTS /etc/nv_tegra_release)
+    # Orin and H100. The driver compiles the third for any other GPU from Ampere on.
+    set(architectures 87-real 90-real 80-virtual)
+  elseif(CUDAToolkit_VERSION_MAJOR LESS 13)
+    set(architectures 87-real) # a Jetson builds slowly, and only for itself
+  else()
+    set(architectures 87-real 110-real)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures")
   set(CMAKE_CUDA_STANDARD 17)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)

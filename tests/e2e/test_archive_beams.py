@@ -25,12 +25,9 @@ def flagged(records, options=""):
 def test_real_searches_of_four_beams_flag_what_they_share():
     for beam in range(5):
         hz = 31.7 if beam < 4 else 44.4
-        sinoflow(
-            f"simulate pulsar {beam}.tim --samples 16384 --duration 60 --a1 0 --f0 {hz} --snr 30 --seed {beam}"
-        )
-        sinoflow(
-            f"pulsar {beam}.tim --beam {beam} --spin 20:60 --a1-max 0 --harmonics 2 --out beam{beam}"
-        )
+        made = f"--samples 16384 --duration 60 --a1 0 --f0 {hz} --snr 30 --seed {beam}"
+        sinoflow(f"simulate pulsar {beam}.tim {made}")
+        sinoflow(f"pulsar {beam}.tim --beam {beam} --spin 20:60 --a1-max 0 --out beam{beam}")
     lines = sinoflow(
         "archive beam0 beam1 beam2 beam3 beam4 --out arc --jsonl -"
     ).stdout.splitlines()

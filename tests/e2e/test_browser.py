@@ -1,4 +1,4 @@
-"""The monitor's page in headless Chromium. SINOFLOW_SCREENSHOTS names a folder to keep its looks."""
+"""The monitor's page in headless Chromium. SINOFLOW_SCREENSHOTS names a folder for pictures."""
 
 import os
 import shutil
@@ -19,17 +19,24 @@ AXIAL = """
 const image = document.getElementById("preview"), canvas = new OffscreenCanvas(32, 32);
 if (!image.naturalWidth) return null;
 canvas.getContext("2d").drawImage(image, 28, 80, 668, 668, 0, 0, 32, 32);
-return Array.from(canvas.getContext("2d").getImageData(0, 0, 32, 32).data.filter((_, i) => i % 4 == 0));
+const bytes = canvas.getContext("2d").getImageData(0, 0, 32, 32).data;
+return Array.from(bytes.filter((_, i) => i % 4 == 0));
 """
 
 
 @pytest.fixture(scope="module")
 def browser():
     options = webdriver.ChromeOptions()
-    for argument in (
-        "headless=new no-sandbox disable-gpu disable-dev-shm-usage window-size=1440,1000 "
-        "disable-background-networking disable-component-update no-proxy-server"
-    ).split():
+    for argument in [
+        "headless=new",
+        "no-sandbox",
+        "disable-gpu",
+        "disable-dev-shm-usage",
+        "window-size=1440,1000",
+        "disable-background-networking",
+        "disable-component-update",
+        "no-proxy-server",
+    ]:
         options.add_argument(f"--{argument}")
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})

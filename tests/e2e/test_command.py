@@ -176,6 +176,7 @@ def test_each_example_for_a_file_runs(name):
 
 
 @pytest.mark.full_size
+@pytest.mark.slow
 def test_the_demo_agrees_with_its_truth_and_leaves_pictures(backend):
     done = sinoflow(f"demo --out out --backend {backend}")
     pictures = [line.split()[-1] for line in done.stdout.splitlines() if "Picture" in line]

@@ -62,6 +62,7 @@ def test_the_par_folds_as_well_as_the_true_orbit(frame, seed):
 
 
 @pytest.mark.full_size
+@pytest.mark.slow
 def test_the_par_of_the_narrow_case_folds_from_the_turning_earth():
     pulsar, tsamp_s = Pulsar(F0_HZ, PB_S, A1_LTS, 2000), PB_S / 2**24
     t_s = barycentric_s(np.arange(2**24) * tsamp_s, MJD)

@@ -1,4 +1,4 @@
-"""The configurations for real instruments: each plans within an Orin Nano's memory, at full size."""
+"""Each configuration for a real instrument plans within an Orin Nano's memory, at full size."""
 
 import contextlib
 import re

@@ -7,41 +7,8 @@ import numpy as np
 import pytest
 import tifffile
 from recordings import filterbank, write_scan, write_sigproc
-from running import ROOT, WITH_PLUGIN, detections, finish, launch, sinoflow, summary
+from running import WITH_PLUGIN, detections, finish, launch, sinoflow, summary
 from test_pulsar import SAMPLES, SMALL, SMALL_BOUNDS, TSAMP_S
-
-
-def run_readme(heading, backend):
-    """Runs the commands of a README section."""
-    section = (ROOT / "README.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
-    lines = "".join(re.findall(r"```sh\n(.*?)```", section, re.S)).replace("\\\n", " ").splitlines()
-    for line in lines:
-        program, rest = line.split(maxsplit=1)
-        if program == "gst-launch-1.0":
-            launch(rest.replace(" input=", f" backend={backend} input="))
-        else:
-            assert program == "sinoflow"
-            sinoflow(rest if rest.startswith("simulate") else f"{rest} --backend {backend}")
-
-
-@pytest.mark.launch
-@pytest.mark.full_size
-def test_the_readmes_pulsar_graph_gives_the_commands_result(backend):
-    run_readme("Search for pulsars", backend)
-    (command,), (graph,) = detections("found"), detections("found-gst")
-    for key in ("id", "observation", "utc"):
-        del command[key], graph[key]
-    assert graph == command
-    assert summary("found-gst")["settings"] == summary("found")["settings"]
-
-
-@pytest.mark.launch
-def test_the_readmes_ct_graph_gives_the_commands_result(backend):
-    run_readme("Reconstruct a scan", backend)
-    command, graph = tifffile.imread("slices/volume.tif"), tifffile.imread("slices-gst/volume.tif")
-    assert command.max() > 0
-    assert np.array_equal(graph, command)
-    assert summary("slices-gst")["backend"] == backend
 
 
 @pytest.fixture

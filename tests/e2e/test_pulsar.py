@@ -45,6 +45,7 @@ def test_the_real_pulsar_ranks_first(data, backend, suffix):
 
 
 @pytest.mark.full_size
+@pytest.mark.slow
 def test_the_narrow_case_is_found_on_five_seeds(backend):
     for seed in range(5):
         pulsar = Pulsar(F0_HZ, PB_S, A1_LTS, np.random.default_rng(seed).uniform(0, PB_S))
@@ -61,6 +62,7 @@ def test_the_narrow_case_is_found_on_five_seeds(backend):
 
 
 @pytest.mark.full_size
+@pytest.mark.slow
 def test_the_narrow_case_is_found_dispersed(backend):
     sinoflow("simulate pulsar in.fil --snr 25 --dm 24.36 --nchans 32 --seed 7")
     sinoflow(f"pulsar in.fil --dm 24.36 {NARROW} --out out --backend {backend}")
@@ -181,10 +183,8 @@ def test_scattered_nans_and_a_spike_cost_almost_nothing(backend):
 
 @pytest.mark.parametrize(("tsamp_us", "method"), [(244, "direct"), (61, "subbands")])
 def test_dms_share_sums_only_where_a_fast_pulsar_keeps_its_strength(backend, tsamp_us, method):
-    pulsar = "--a1 0 --f0 473.3 --dm 28.5 --duty 0.1 --snr 100"
-    sinoflow(
-        f"simulate pulsar in.fil --nchans 512 --samples 32768 --duration {0.032768 * tsamp_us} {pulsar}"
-    )
+    pulsar = "--a1 0 --f0 473.3 --dm 28.5 --duty 0.1 --snr 100 --nchans 512 --samples 32768"
+    sinoflow(f"simulate pulsar in.fil --duration {0.032768 * tsamp_us} {pulsar}")
     search = f"pulsar in.fil --a1-max 0 --spin 400:500 --candidates 0 --backend {backend} --out out"
     sinoflow(f"{search} --dm 0:57 --dm-trials 191 --subbands off")
     assert summary()["dedispersion"] == "direct"

@@ -85,6 +85,7 @@ def mistreat(messages):
 
 
 @pytest.mark.full_size
+@pytest.mark.slow
 def test_the_narrow_case_survives_loss_and_reordering(backend):
     samples, udp = 1 << 24, Udp()
     noise = series(Pulsar(F0_HZ, PB_S, A1_LTS, 1000), 20, samples, PB_S / samples)

@@ -161,8 +161,12 @@ def test_auto_takes_the_rank(variables, place):
 def test_the_batch_script_runs_its_tasks_and_merges_them():
     """Its srun starts the tasks one after another, with Slurm's variables."""
     Path("srun").write_text(
-        '#!/bin/bash\ntasks=3\nwhile [[ $1 == --* ]]; do [ "$1" != --ntasks=1 ] || tasks=1; shift; done\n'
-        'for ((i = 0; i < tasks; i++)); do SLURM_PROCID=$i SLURM_STEP_NUM_TASKS=$tasks "$@" || exit; done\n'
+        """#!/bin/bash
+        tasks=3
+        while [[ $1 == --* ]]; do [ "$1" != --ntasks=1 ] || tasks=1; shift; done
+        for ((i = 0; i < tasks; i++)); do
+          SLURM_PROCID=$i SLURM_STEP_NUM_TASKS=$tasks "$@" || exit
+        done"""
     )
     Path("srun").chmod(0o755)
     simulate("--columns 32 --rows 9 --views 40")

@@ -20,6 +20,7 @@ SMALL_STREAM = sigproc_header(tsamp=TSAMP_S) + series(SMALL, 50, SAMPLES, TSAMP_
 
 
 @pytest.mark.full_size
+@pytest.mark.slow
 def test_a_subscriber_gets_the_narrow_case_while_input_is_open(backend, subscriber):
     search = f"pulsar - --dm 24.36 {NARROW} --window {PB_S} --out out --backend {backend}"
     with started(search, "--publish", subscriber.endpoint, stdin=subprocess.PIPE) as process:

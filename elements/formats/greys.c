@@ -68,7 +68,7 @@ typedef struct {
 static Shares shares_new(int values, int pixels) {
   double step = (double)values / pixels, half = 0.5 * fmax(step, 1);
   int taps = MIN((int)ceil(2 * half) + 1, values);
-  Shares shares = {taps, g_new0(int, pixels), g_new0(float, (size_t)pixels *(size_t)taps)};
+  Shares shares = {taps, g_new0(int, (size_t)pixels), g_new0(float, (size_t)pixels *(size_t)taps)};
   for (int pixel = 0; pixel < pixels; pixel++) {
     double from = fmax((pixel + 0.5) * step - half, 0),
            to = fmin((pixel + 0.5) * step + half, values);
@@ -119,7 +119,7 @@ void sino_greys_paint(cairo_t *canvas, SinoBox box, const SinoPlane *plane, Sino
   size_t stride = (size_t)cairo_image_surface_get_width(surface);
   g_auto(Shares) down = shares_new(plane->rows, (int)box.height),
                  across = shares_new(plane->columns, (int)box.width);
-  g_autofree float *line = g_new(float, plane->columns);
+  g_autofree float *line = g_new(float, (size_t)plane->columns);
   for (int y = 0; y < (int)box.height; y++) {
     blend_rows(plane, &down, y, line);
     paint_line(line, &across, greys, (int)box.width,

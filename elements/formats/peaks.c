@@ -5,11 +5,6 @@
 
 enum { F0, PB, A1, TASC, DM, ROWS, HARMONICS, EXCESS, LOG_EXPECTED, FIELDS };
 
-char *sino_peaks_name(SinoJob *job, uint64_t first, size_t samples) {
-  return g_strdup_printf(SINO_PEAKS_FOLDER "/%" G_GUINT64_FORMAT "-%" G_GUINT64_FORMAT "-%zu.txt",
-                         sino_job_add_total(job, SINO_TOTAL_OBSERVATIONS, 0), first, samples);
-}
-
 static void append_number(GString *text, double number, const char *after) {
   char digits[G_ASCII_DTOSTR_BUF_SIZE];
   g_string_append_printf(text, "%s%s", g_ascii_dtostr(digits, sizeof digits, number), after);

@@ -11,7 +11,10 @@
 #define SINO_PEAKS_FOLDER "peaks"
 
 /* Within a results folder, for the job's current observation. The caller frees it. */
-char *sino_peaks_name(SinoJob *job, uint64_t first, size_t samples);
+static inline char *sino_peaks_name(SinoJob *job, uint64_t first, size_t samples) {
+  return g_strdup_printf(SINO_PEAKS_FOLDER "/%" G_GUINT64_FORMAT "-%" G_GUINT64_FORMAT "-%zu.txt",
+                         sino_job_add_total(job, SINO_TOTAL_OBSERVATIONS, 0), first, samples);
+}
 
 /* `candidates` holds SinoCandidate. */
 GBytes *sino_peaks_text(const SinoObservation *observation, const GArray *candidates);

@@ -28,6 +28,7 @@ static bool is_own_page(const SinoRequest *request) {
 
 static void find_job(SinoRoutes *routes) {
   SinoSubject *subject = &routes->subject;
+  SinoSubject before = *subject;
   if (!subject->job)
     subject->job = sino_board_job(routes->board);
   SinoObservation *observation = subject->job ? sino_job_observation(subject->job) : NULL;
@@ -35,6 +36,8 @@ static void find_job(SinoRoutes *routes) {
     subject->kind = observation->stream.kind;
     sino_observation_unref(observation);
   }
+  if (subject->job != before.job || subject->kind != before.kind)
+    g_clear_pointer(&routes->status, json_object_unref);
 }
 
 /* Rates over a shorter time would only flicker. */

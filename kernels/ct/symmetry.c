@@ -77,7 +77,7 @@ typedef struct {
 static Bearing bearing_of(const SinoSights *views, size_t view) {
   /* The odd offset keeps round angles away from where a quarter ends. */
   const float *column = views->sights[view].column;
-  double quarters = atan2(column[1], column[0]) / (0.5 * SINO_PI) + 4.0000731;
+  double quarters = atan2((double)column[1], (double)column[0]) / (0.5 * SINO_PI) + 4.0000731;
   return isfinite(quarters) ? (Bearing){quarters - floor(quarters), (size_t)quarters % 4, view}
                             : (Bearing){0, 0, view};
 }

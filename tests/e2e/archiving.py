@@ -4,17 +4,10 @@ import contextlib
 import json
 import sqlite3
 import subprocess
-import time
 from pathlib import Path
 
 from running import BUILD, PATIENCE_S, started, words
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+from services import until
 
 
 def query(sql, path="arc/archive.sqlite"):

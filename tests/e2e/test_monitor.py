@@ -36,6 +36,7 @@ def test_a_search_shows_its_detections_and_their_tracks(backend):
         assert monitor.ask("/preview.png").status == 404
         monitor.service.feed(HEADER + window_of(23.1).tobytes() + window_of(23.1).tobytes())
         state = monitor.until(lambda state: state["detections"] and state["preview"]["serial"])
+        assert "live" in state["status"], "the status is from before the job began"
         (found,) = state["detections"]
         assert found["f0_hz"] == pytest.approx(23.1, abs=0.01)
         assert pixels(monitor.ask(f"/detections/{found['id']}.png")).std() > 10

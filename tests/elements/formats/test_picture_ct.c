@@ -16,8 +16,8 @@ static void check_clicks(SinoGrid grid, int slice, int row, int column) {
     values[(i ? slice : row) * grid.size + (i < 2 ? column : row)] = 1;
     preview.planes[i] = (SinoPlane){values, rows, grid.size};
   }
-  g_autofree SinoObservation *observation = g_new0(SinoObservation, 1);
-  g_autoptr(cairo_t) canvas = sino_draw_preview(observation, &preview);
+  static const SinoObservation observation;
+  g_autoptr(cairo_t) canvas = sino_draw_preview(&observation, &preview);
   int brightest[3] = {0}, clicked[3][3] = {0};
   for (int y = 0; y < SINO_PREVIEW_HEIGHT; y++)
     for (int x = 0; x < SINO_PREVIEW_WIDTH; x++) {

@@ -2,7 +2,6 @@
  * tables. Every seq up to a source's cursor is either held or in a gap. */
 #pragma once
 
-#include "net/database.h"
 #include "net/wire.h"
 
 #include <gio/gio.h>
@@ -58,9 +57,6 @@ SinoArchiveCounts sino_archive_counts(SinoArchive *archive);
 
 /* Reads the stamp of a message. `*seq` is 0 for null. NULL unless it is of this wire format. */
 const char *sino_message_source(JsonObject *message, uint64_t *seq);
-
-/* A reader, which sees the file as it is now whatever is added later. */
-SinoDb sino_archive_snapshot(const char *path);
 
 #define SINO_USUAL_BEAMS 4
 

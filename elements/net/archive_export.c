@@ -1,6 +1,7 @@
 #include "net/archive_export.h"
 #include "formats/file.h"
 #include "net/archive_csv.h"
+#include "net/archive_file.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -36,6 +36,8 @@ def receiving(options):
         socket.bind(endpoint)
         with started(line, stderr=subprocess.PIPE, text=True) as job:
             try:
+                while not socket.poll(50, zmq.POLLOUT):
+                    assert job.poll() is None, job.stderr.read()
                 yield FrameSender(socket), job
                 said = job.communicate(timeout=PATIENCE_S)[1]
             finally:

@@ -1,5 +1,6 @@
 """Runs the built programs, and reads what they leave."""
 
+import collections
 import contextlib
 import json
 import os
@@ -16,6 +17,7 @@ PROGRAM = BUILD / "bin" / "sinoflow"
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # tests share the cores
 WITH_PLUGIN = {**os.environ, "GST_PLUGIN_PATH": str(BUILD / "lib" / "gstreamer-1.0")}
 PATIENCE_S = 600  # only a hang should reach it
+CLAIMS = collections.deque()
 TOPICS = {"detection", "observation", "preview", "status"}
 
 
@@ -79,11 +81,22 @@ def is_free(port):
     return False
 
 
+def claim(port):
+    """A port is free until a job binds it, so every worker holds a name for each that it chose."""
+    CLAIMS.append(socket.socket(socket.AF_UNIX))
+    if len(CLAIMS) > 64:
+        CLAIMS.popleft().close()
+    with contextlib.suppress(OSError):
+        CLAIMS[-1].bind(f"\0sinoflow-test-port-{port}")
+        return True
+    return False
+
+
 def free_endpoint():
     """The next port is free too, for replay. Both are below those that the kernel hands out."""
     while True:
         port = random.SystemRandom().randrange(12000, 32000, 2)
-        if is_free(port) and is_free(port + 1):
+        if claim(port) and is_free(port) and is_free(port + 1):
             return f"tcp://127.0.0.1:{port}"
 
 

@@ -41,13 +41,13 @@ if(SINOFLOW_HAVE_CUDA)
   endif()
   if(NOT EXISTS /etc/nv_tegra_release)
     # Orin and H100. The driver compiles the third for any other GPU from Ampere on.
-    set(architectures 87-real 90-real 80-virtual)
+    set(default_gpus 87-real 90-real 80-virtual)
   elseif(CUDAToolkit_VERSION_MAJOR LESS 13)
-    set(architectures 87-real) # a Jetson builds slowly, and only for itself
+    set(default_gpus 87-real) # a Jetson builds slowly, and only for itself
   else()
-    set(architectures 87-real 110-real)
+    set(default_gpus 87-real 110-real)
   endif()
-  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures")
+  set(CMAKE_CUDA_ARCHITECTURES "${default_gpus}" CACHE STRING "CUDA architectures")
   set(CMAKE_CUDA_STANDARD 17)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)

@@ -9,7 +9,7 @@ typedef struct {
 
 static void add_entry(GOptionContext *context, const SinoOptionSpec *spec, Slot *slot) {
   bool is_flag = spec->type == SINO_OPTION_FLAG;
-  slot->help = spec->fallback && !is_flag
+  slot->help = spec->fallback && !is_flag && !strstr(spec->help, "(default")
                    ? g_strdup_printf("%s (default: %s)", spec->help, spec->fallback)
                    : g_strdup(spec->help);
   /* A file name is the one kind of text that GLib leaves as it was typed. */
@@ -59,7 +59,8 @@ bool sino_parse_options(char **argv, const SinoUsage *usage, SinoOptions *option
             SINO_REFUSE(error, "%s. See `%s --help`.", why->message, name);
   for (size_t i = 0; i < options->count; i++) {
     const char *text = slots[i].flag ? "true" : slots[i].text;
-    if (ok && text && !sino_options_set(options, i, text, error))
+    bool is_off = (options->specs[i].owners & SINO_MAY_BE_OFF) && g_strcmp0(text, "off") == 0;
+    if (ok && text && !sino_options_set(options, i, is_off ? NULL : text, error))
       ok = SINO_REFUSE(error, "--%s", error->message);
     g_free(slots[i].text);
     g_free(slots[i].help);

@@ -20,7 +20,7 @@ static const SinoOptionSpec SPECS[OPTIONS] = {
              "This archiver's secret key, from keygen"},
     [SERVER_KEY] = {"server-key", 1, SINO_OPTION_TEXT, "FILE,...", NULL, 0, 0,
                     "The public key of all publishers, or of each in order"},
-    [BEAMS] = {"beams", 1, SINO_OPTION_INTEGER, "N", G_STRINGIFY(SINO_USUAL_BEAMS), 2, 1e6,
+    [BEAMS] = {"min-beams", 1, SINO_OPTION_INTEGER, "N", G_STRINGIFY(SINO_USUAL_BEAMS), 2, 1e6,
                "Flag a signal that this many beams see at once as interference"},
     [JSONL] = {"jsonl", 1, SINO_OPTION_TEXT, "FILE", NULL, 0, 0,
                "Export JSON lines; - is standard output"},
@@ -181,6 +181,10 @@ bool sino_command_archive(char **argv, SinoError *error) {
     return SINO_REFUSE(error, "no --out was given. It names the archive's folder.");
   if (at[SELECT].given && !exports)
     return SINO_REFUSE(error, "--select is for an export. Give --jsonl, --csv or --files.");
+  if (at[BEAMS].given && !*origins)
+    return SINO_REFUSE(error,
+                       "--min-beams judges records as they are added, and none are. To judge "
+                       "them anew, archive their journals into another --out.");
   return sino_export_check(&export, error) && (!*origins || follow(origins, at, error)) &&
          (!exports || sino_archive_export(at[OUT].text, &export, error));
 }

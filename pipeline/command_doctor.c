@@ -40,6 +40,8 @@ static bool check_graphs(void) {
   if (!ct)
     return report(false, "plugin", "%s", error.message);
   g_autofree char *folder = g_path_get_dirname(gst_plugin_get_filename(plugin));
+  if (g_str_has_prefix(folder, "/usr/lib/")) /* where GStreamer finds it */
+    return report(true, "plugin", "both graphs link");
   return report(true, "plugin", "both graphs link. For gst-launch-1.0, set GST_PLUGIN_PATH=%s",
                 folder);
 }

@@ -24,6 +24,10 @@ static bool run_job(SinoJobKind kind, SinoOptions *settings, SinoError *error) {
   if (kind == SINO_JOB_CT && settings->at[SINO_SET_ON_DETECTION].given &&
       !settings->at[SINO_SET_DETECT].given)
     return SINO_REFUSE(error, "--on-detection has nothing to act on. Give --detect too.");
+  if (kind == SINO_JOB_CT && settings->at[SINO_SET_ON_DETECTION].given &&
+      settings->at[SINO_SET_SHARD].given)
+    return SINO_REFUSE(error, "a shard leaves defects to the merge. Give --on-detection to that, "
+                              "and `--on-detection off` here.");
   if (!take_rank(settings, error) || !sino_receiver_check(settings, error))
     return false;
   if (settings->at[SINO_SET_PLAN].value != 0)

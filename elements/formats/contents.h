@@ -18,7 +18,8 @@ typedef struct {
   double angle_rad;
 } SinoStoredFrame;
 
-typedef enum { SINO_FEED_FRAME, SINO_FEED_NOT_YET, SINO_FEED_END } SinoFeedResult;
+/* A cut is an end that misses none of the views that are still to come. */
+typedef enum { SINO_FEED_FRAME, SINO_FEED_NOT_YET, SINO_FEED_END, SINO_FEED_CUT } SinoFeedResult;
 
 /* Frames that come as they are made. */
 typedef struct {

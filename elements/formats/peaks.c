@@ -1,4 +1,5 @@
 #include "formats/peaks.h"
+#include "job/digest.h"
 #include "pulsar/hough.h"
 
 #include <math.h>
@@ -10,7 +11,7 @@ static void append_number(GString *text, double number, const char *after) {
   g_string_append_printf(text, "%s%s", g_ascii_dtostr(digits, sizeof digits, number), after);
 }
 
-static GString *heading_of(const SinoObservation *observation) {
+static GString *heading_of(const SinoObservation *observation, uint64_t digest) {
   const SinoRadioStream *radio = &observation->stream.radio;
   const SinoPulsarPlan *plan = &observation->plan.pulsar;
   GString *text = g_string_new(NULL);
@@ -19,12 +20,15 @@ static GString *heading_of(const SinoObservation *observation) {
                   " spectra of %d channels at MJD ",
                   SINO_SHARD_VERSION, plan->all_dms->len, 8 * plan->series.sample_bytes,
                   plan->series.downsample, radio->spectra, radio->band.nchans);
-  append_number(text, isnan(radio->start.fraction) ? 0 : sino_mjd_after(radio->start, 0), "\n");
+  append_number(text, isnan(radio->start.fraction) ? 0 : sino_mjd_after(radio->start, 0), ", ");
+  g_string_append_printf(text, "digest %s\n",
+                         sino_digest_text(digest, (char[SINO_DIGEST_TEXT_BYTES]){0}));
   return text;
 }
 
-GBytes *sino_peaks_text(const SinoObservation *observation, const GArray *candidates) {
-  GString *text = heading_of(observation);
+GBytes *sino_peaks_text(const SinoObservation *observation, uint64_t digest,
+                        const GArray *candidates) {
+  GString *text = heading_of(observation, digest);
   for (guint i = 0; i < candidates->len; i++) {
     const SinoCandidate *peak = &g_array_index(candidates, SinoCandidate, i);
     const double fields[FIELDS] = {peak->orbit.f0_hz,
@@ -73,8 +77,8 @@ static bool parse_peak(char **line, const SinoPulsarPlan *plan, GArray *candidat
 }
 
 bool sino_peaks_parse(const char *name, char *text, const SinoObservation *observation,
-                      GArray *candidates, SinoError *error) {
-  g_autoptr(GString) heading = heading_of(observation);
+                      uint64_t digest, GArray *candidates, SinoError *error) {
+  g_autoptr(GString) heading = heading_of(observation, digest);
   if (!g_str_has_prefix(text, heading->str))
     return SINO_REFUSE(
         error, "%s is of another search or input. It has \"%.*s\", and not \"%.*s\".", name,

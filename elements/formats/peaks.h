@@ -16,9 +16,10 @@ static inline char *sino_peaks_name(SinoJob *job, uint64_t first, size_t samples
                          sino_job_add_total(job, SINO_TOTAL_OBSERVATIONS, 0), first, samples);
 }
 
-/* `candidates` holds SinoCandidate. */
-GBytes *sino_peaks_text(const SinoObservation *observation, const GArray *candidates);
+/* `digest` is sino_job_digest(), and `candidates` holds SinoCandidate. */
+GBytes *sino_peaks_text(const SinoObservation *observation, uint64_t digest,
+                        const GArray *candidates);
 
-/* Appends to `candidates`. It refuses the peaks of another search. */
+/* Appends to `candidates`. It refuses the peaks of another search or input. */
 bool sino_peaks_parse(const char *name, char *text, const SinoObservation *observation,
-                      GArray *candidates, SinoError *error);
+                      uint64_t digest, GArray *candidates, SinoError *error);

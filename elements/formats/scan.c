@@ -1,10 +1,11 @@
 #include "formats/scan.h"
 #include "formats/acquisition.h"
 #include "formats/shutter.h"
+#include "job/digest.h"
 
 #include <math.h>
 
-enum { KINDS = SINO_FRAME_VIEW + 1, NAMED_FAULTS = 3 };
+enum { KINDS = SINO_FRAME_VIEW + 1, NAMED_FAULTS = 3, DIGESTED_VIEWS = 3 };
 
 typedef enum { UNSEEN, GOOD, BAD } Verdict;
 
@@ -82,14 +83,15 @@ SinoCtReader *sino_ct_open_cancellable(const SinoOptions *settings, GCancellable
   if (!path)
     sino_error_set(error, SINO_ERROR_INPUT, "no input was given.");
   else if (g_str_has_prefix(path, SINO_CAMERA_PREFIX))
+    sino_error_set(error, SINO_ERROR_INPUT,
+                   "a camera's frames are known only when it runs. To plan, give a file of their "
+                   "shape in its place.");
+  else if (sino_input_is_network(settings))
     sino_error_set(
         error, SINO_ERROR_INPUT,
-        "a camera's frames are known only when it runs. Use `sinoflow ct` without --plan.");
-  else if (sino_input_is_network(settings))
-    sino_error_set(error, SINO_ERROR_INPUT,
-                   "%.200s: a stream's frames are known only when they come. Use `sinoflow ct` "
-                   "without --plan.",
-                   path);
+        "%.200s: a stream's frames are known only when they come. To plan, give a file of "
+        "their shape in its place.",
+        path);
   else if (sino_acquisition_check(settings, error)) /* before any wait */
     contents = sino_contents_open(path, settings, cancel, warnings, error);
   return contents ? sino_ct_open_contents(contents, settings, warnings, error) : NULL;
@@ -128,6 +130,22 @@ bool sino_ct_check(const SinoCtReader *reader, SinoError *error) {
                      "%s: no flat frames%s. Give --flat, or --values attenuation if the frames are "
                      "already corrected.",
                      name, contents->flats_place);
+}
+
+uint64_t sino_ct_digest(const SinoCtReader *reader) {
+  const SinoScanner *scanner = &ct_of(reader)->scanner;
+  size_t bytes = (size_t)scanner->columns * sizeof(float), views = 0;
+  size_t step = sino_contents_count(reader->contents, SINO_FRAME_VIEW) / DIGESTED_VIEWS + 1;
+  g_autofree float *row = g_malloc(bytes);
+  uint64_t digest = SINO_DIGEST_START;
+  for (guint i = 0; i < reader->contents->frames->len; i++) {
+    const SinoStoredFrame *frame = stored(reader, i);
+    SinoStackPart part = {frame->index, 1, (size_t)scanner->rows / 2, 1, SINO_PIXEL_F32};
+    if (frame->kind == SINO_FRAME_VIEW && views++ % step == step / 2 &&
+        frame->stack->read(frame->stack, part, row, &(SinoError){0}))
+      digest = sino_digest_add(digest, row, bytes, 0, bytes);
+  }
+  return digest;
 }
 
 static SinoShot shot_of(const SinoCtReader *reader, size_t number) {
@@ -328,9 +346,10 @@ static bool await_frame(SinoCtReader *reader, bool wait, GPtrArray *warnings) {
     if (result == SINO_FEED_NOT_YET)
       return false;
     bool is_view = frame.kind == SINO_FRAME_VIEW;
-    reader->feed_has_ended = result == SINO_FEED_END || (is_view && frame.number >= expected);
+    reader->feed_has_ended = result != SINO_FEED_FRAME || (is_view && frame.number >= expected);
     if (reader->feed_has_ended) {
-      skip_to(reader, reader->all_shots ? expected : reader->next_number, warnings);
+      if (reader->all_shots && result != SINO_FEED_CUT)
+        skip_to(reader, expected, warnings);
     } else if (is_view && frame.number < reader->next_number) {
       reader->tally.lost -= frame.number >= contents->feed.first_number;
       reader->waiting = frame;

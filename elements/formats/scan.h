@@ -22,6 +22,9 @@ const SinoStream *sino_ct_stream(const SinoCtReader *reader);
 /* Refuses a scan that lacks frames, angles or flats, naming the remedy. */
 bool sino_ct_check(const SinoCtReader *reader, SinoError *error);
 
+/* Of the middle rows of a few stored views, whichever rows a pass reads. See job/digest.h. */
+uint64_t sino_ct_digest(const SinoCtReader *reader);
+
 /* Starts to read the rows and the angles of a pass. A live scan has only one. */
 void sino_ct_begin_pass(SinoCtReader *reader, const SinoCtPass *pass);
 

@@ -32,6 +32,9 @@ static bool read_place(SinoShardFolder *folder, SinoError *error) {
   if (*sino_json_get_text(folder->summary, "error"))
     return SINO_REFUSE(error, "%s failed, and must be run again: %.300s", folder->folder,
                        sino_json_get_text(folder->summary, "error"));
+  JsonNode *interrupted = json_object_get_member(place, "interrupted");
+  if (interrupted && JSON_NODE_HOLDS_VALUE(interrupted) && json_node_get_boolean(interrupted))
+    return SINO_REFUSE(error, "%s was interrupted, and must be run again.", folder->folder);
   folder->shard = (SinoShard){(size_t)index, (size_t)count};
   return true;
 }
@@ -82,21 +85,19 @@ static const char *first_difference(JsonObject *one, JsonObject *other) {
   return NULL;
 }
 
-static char *input_name(const SinoShardFolder *folder) {
-  return g_path_get_basename(sino_json_get_text(options_of(folder), "input"));
+const char *sino_shard_digest(const SinoShardFolder *folder) {
+  return sino_json_get_text(sino_json_get_object(folder->summary, "shard"), "input_digest");
 }
 
 static bool check_alike(const SinoShardFolder *first, const SinoShardFolder *other,
                         SinoError *error) {
-  g_autofree char *input = input_name(first), *other_input = input_name(other);
   const char *option = first_difference(options_of(first), options_of(other));
   option = option ? option : first_difference(options_of(other), options_of(first));
-  if (!g_str_equal(input, other_input))
-    return SINO_REFUSE(error, "%s and %s are of different inputs.", first->folder, other->folder);
   if (option || first->shard.count != other->shard.count)
     return SINO_REFUSE(error, "%s and %s are not of one job: they differ in --%.40s.",
                        first->folder, other->folder, option ? option : "shard");
-  return true;
+  return g_str_equal(sino_shard_digest(first), sino_shard_digest(other)) ||
+         SINO_REFUSE(error, "%s and %s are of different inputs.", first->folder, other->folder);
 }
 
 static bool check_set(const GArray *shards, SinoError *error) {

@@ -17,5 +17,8 @@ GArray *sino_shards_open(const char *list, SinoError *error);
 bool sino_shards_recall(const GArray *shards, SinoJobKind *kind, SinoOptions *settings,
                         SinoError *error);
 
+/* Of the input's last observation, as sino_digest_text() gives it. "" for a live stream. */
+const char *sino_shard_digest(const SinoShardFolder *folder);
+
 /* The folder within `out` that --shard auto gives a shard. The caller frees it. */
 char *sino_shard_folder(const char *out, size_t index);

@@ -192,14 +192,14 @@ static SinoFeedResult feed(void *self, bool wait, SinoStoredFrame *frame, GPtrAr
   SinoLiveScan *live = self;
   SinoFeedResult result = find_view(live, false, wait);
   /* Views with a flat and views without are never mixed. */
-  bool is_over =
-      result == SINO_FEED_END || sino_orders_now(live->link->job).turn != live->orders.turn ||
+  bool is_cut =
+      sino_orders_now(live->link->job).turn != live->orders.turn ||
       (live->has_view && live->is_renewed[SINO_FRAME_FLAT] &&
        live->link->observation->stream.ct.is_uncorrected &&
        sino_live_frames_newest_fits(live->frames, SINO_FRAME_FLAT, &live->news.image, NULL));
-  live->was_ended |= is_over;
-  if (is_over || result != SINO_FEED_FRAME)
-    return is_over ? SINO_FEED_END : result;
+  live->was_ended |= is_cut || result == SINO_FEED_END;
+  if (is_cut || result != SINO_FEED_FRAME)
+    return is_cut ? SINO_FEED_CUT : result;
   for (SinoFrameKind kind = SINO_FRAME_DARK; kind < SINO_FRAME_VIEW; kind++) {
     g_clear_pointer(&live->mean, sino_stack_free);
     live->mean = live->is_renewed[kind] ? sino_live_scan_take_mean(live, kind, warnings) : NULL;

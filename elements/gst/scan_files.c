@@ -3,6 +3,7 @@
 #include "formats/planes.h"
 #include "formats/results.h"
 #include "formats/volume.h"
+#include "job/digest.h"
 
 #include <gst/video/video.h>
 
@@ -27,6 +28,7 @@ struct SinoScanFiles {
   SinoGrid grid;                     /* that the picture counts in */
   int at[3];                         /* of those planes, in that grid */
   size_t next_slice;
+  uint64_t digest; /* of a shard's slices so far */
 };
 
 SinoScanFiles *sino_scan_files_new(const SinoLink *link, SinoFolder *folder) {
@@ -48,6 +50,7 @@ static void drop_volume(SinoScanFiles *files) {
   g_clear_pointer(&files->planes, sino_planes_free);
   g_clear_pointer(&files->path, g_free);
   files->next_slice = 0;
+  files->digest = SINO_DIGEST_START;
 }
 
 void sino_scan_files_free(SinoScanFiles *files) {
@@ -118,6 +121,13 @@ static bool end_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *erro
   return !files->volume || sino_folder_settle_volume(files->folder, link_file(files, error), error);
 }
 
+/* By which a merge knows the shard's own file. */
+static void digest_slice(SinoScanFiles *files, const float *slice, size_t bytes) {
+  char text[SINO_DIGEST_TEXT_BYTES];
+  files->digest = sino_digest_add(files->digest, slice, bytes, 0, bytes);
+  sino_job_report(files->link->job, "volume_digest", sino_digest_text(files->digest, text));
+}
+
 static bool write_slab(SinoScanFiles *files, const GstMapInfo *map, const SinoTag *tag,
                        SinoError *error) {
   size_t voxels = (size_t)tag->grid.size * (size_t)tag->grid.size;
@@ -131,6 +141,8 @@ static bool write_slab(SinoScanFiles *files, const GstMapInfo *map, const SinoTa
   for (size_t i = 0; i < tag->slices; i++) {
     const float *slice = (const float *)map->data + i * voxels;
     sino_planes_add(files->planes, files->next_slice++, slice);
+    if (files->link->observation->plan.shard.count)
+      digest_slice(files, slice, voxels * sizeof(float));
     if (files->volume && !sino_volume_append(files->volume, slice, error) &&
         !abandon_file(files, error))
       return false;

@@ -7,7 +7,10 @@ static const SinoStream *open_input(SinoLink *link, GCancellable *cancel, GPtrAr
                                     SinoError *error) {
   SinoCtReader *reader =
       sino_ct_open_cancellable(sino_job_settings(link->job), cancel, warnings, error);
-  return sino_scan_source_start(link->state, reader, cancel, error);
+  const SinoStream *stream = sino_scan_source_start(link->state, reader, cancel, error);
+  if (stream && sino_job_settings(link->job)->at[SINO_SET_SHARD].given)
+    sino_job_set_digest(link->job, sino_ct_digest(reader));
+  return stream;
 }
 
 const SinoSourceType sino_ctsrc_type = {

@@ -1,6 +1,7 @@
 /* Takes dynamic power spectra, and gives each window's candidates: the tracks that are significant
  * after all trials, and the faint ones that are worth a climb. Only these peaks come to the host,
- * and a narrow band of one spectrum if the job shows previews. With `shards`, it takes their peaks.
+ * and a narrow band of one spectrum if the job shows previews. With `merge`, it takes shards'
+ * peaks.
  */
 #include "formats/peaks.h"
 #include "formats/shards.h"
@@ -89,7 +90,8 @@ static bool read_peaks(SinoStage *stage, const SinoTag *window, SinoError *error
     if (!g_file_get_contents(path, &text, NULL, NULL))
       return SINO_REFUSE(error, "%s cannot be read. Was its shard cut short, or of another input?",
                          path);
-    if (!sino_peaks_parse(path, text, stage->observation, state->candidates, error))
+    if (!sino_peaks_parse(path, text, stage->observation, sino_job_digest(stage->job),
+                          state->candidates, error))
       return false;
     keep_best(state->candidates);
   }
@@ -113,7 +115,9 @@ static bool process(SinoStage *stage, GstBuffer *buffer, const SinoTag *tag, Sin
   GArray *candidates = state->candidates;
   bool can_merge = stage->plan->shard.count && !sino_input_is_live(sino_job_settings(stage->job));
   g_autoptr(GBytes) excerpt = g_steal_pointer(&state->excerpt);
-  g_autoptr(GBytes) peaks = can_merge ? sino_peaks_text(stage->observation, candidates) : NULL;
+  g_autoptr(GBytes) peaks =
+      can_merge ? sino_peaks_text(stage->observation, sino_job_digest(stage->job), candidates)
+                : NULL;
   SinoTag window = *tag;
   window.excerpt = excerpt;
   window.peaks = peaks;

@@ -2,6 +2,7 @@
  * lost. */
 #include "formats/sequence.h"
 #include "gst/elements.h"
+#include "job/digest.h"
 
 typedef struct {
   SinoSequence *sequence;
@@ -42,7 +43,13 @@ static bool read_block(SinoLink *link, void *block, size_t *bytes, SinoTag *tag,
   sino_job_add(link->job, SINO_COUNTED_LOST, (int64_t)lost);
   tag->first = state->position;
   state->position += tag->count;
-  *bytes = sino_divide_up(tag->count * sino_spectrum_bits(&observation->stream.radio.samples), 8);
+  size_t bits = sino_spectrum_bits(&observation->stream.radio.samples);
+  *bytes = sino_divide_up(tag->count * bits, 8);
+  /* Of so little that it is settled before the first search, which may be of half a hop. */
+  size_t digested = MIN(observation->plan.window, observation->plan.hop / 2);
+  uint64_t digest = tag->first ? sino_job_digest(link->job) : SINO_DIGEST_START;
+  sino_job_set_digest(link->job, sino_digest_add(digest, block, *bytes, tag->first * bits / 8,
+                                                 digested * bits / 8));
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include "formats/shards.h"
 #include "formats/tiff_stack.h"
 #include "gst/elements.h"
+#include "job/digest.h"
 
 #include <math.h>
 
@@ -12,9 +13,27 @@ typedef struct {
   GArray *shards;
   size_t opened; /* shards */
   SinoStack *volume;
-  size_t taken; /* of its slices */
-  SinoTag tag;  /* of the next slice */
+  size_t taken;    /* of its slices */
+  uint64_t digest; /* of those */
+  SinoTag tag;     /* of the next slice */
 } State;
+
+static const SinoShardFolder *shard_at(const State *state, size_t index) {
+  return &g_array_index(state->shards, SinoShardFolder, index);
+}
+
+/* What the shards saw in the scan holds for the volume that they made. */
+static void take_warnings(const State *state, GPtrArray *warnings) {
+  for (guint i = 0; i < state->shards->len; i++) {
+    JsonNode *list = json_object_get_member(shard_at(state, i)->summary, "warnings");
+    JsonArray *said = list && JSON_NODE_HOLDS_ARRAY(list) ? json_node_get_array(list) : NULL;
+    for (guint j = 0; said && j < json_array_get_length(said); j++) {
+      const char *text = json_node_get_string(json_array_get_element(said, j));
+      if (text && !g_ptr_array_find_with_equal_func(warnings, text, g_str_equal, NULL))
+        sino_warn(warnings, "%s", text);
+    }
+  }
+}
 
 static const SinoStream *open_input(SinoLink *link, GCancellable *cancel, GPtrArray *warnings,
                                     SinoError *error) {
@@ -23,8 +42,18 @@ static const SinoStream *open_input(SinoLink *link, GCancellable *cancel, GPtrAr
   state->shards = sino_shards_open(settings->at[SINO_SET_SHARDS].text, error);
   state->reader =
       state->shards ? sino_ct_open_cancellable(settings, cancel, warnings, error) : NULL;
-  return state->reader && sino_ct_check(state->reader, error) ? sino_ct_stream(state->reader)
-                                                              : NULL;
+  if (!state->reader || !sino_ct_check(state->reader, error))
+    return NULL;
+  const SinoStream *stream = sino_ct_stream(state->reader);
+  char digest[SINO_DIGEST_TEXT_BYTES];
+  if (!g_str_equal(sino_digest_text(sino_ct_digest(state->reader), digest),
+                   sino_shard_digest(shard_at(state, 0)))) {
+    sino_error_set(error, SINO_ERROR_INPUT, "%s is of another input than %s.",
+                   shard_at(state, 0)->folder, stream->name);
+    return NULL;
+  }
+  take_warnings(state, warnings);
+  return stream;
 }
 
 /* The whole volume, as a shard's summary has it. The centre is NaN if it has none. */
@@ -51,7 +80,7 @@ static void take_results(SinoJob *job, const SinoShardFolder *shard, const SinoT
 static bool open_shard(SinoLink *link, SinoError *error) {
   State *state = link->state;
   const SinoGrid *grid = &link->observation->plan.ct.grid;
-  const SinoShardFolder *shard = &g_array_index(state->shards, SinoShardFolder, state->opened);
+  const SinoShardFolder *shard = shard_at(state, state->opened);
   SinoTag volume = volume_of(shard, *grid);
   if (!isfinite(volume.center + volume.grid.first_z + volume.seen_radius))
     return SINO_REFUSE(error, "%s made no volume. Run that shard again.", shard->folder);
@@ -71,12 +100,22 @@ static bool open_shard(SinoLink *link, SinoError *error) {
   g_clear_pointer(&state->volume, sino_stack_free);
   state->volume = sino_tiff_open(path, &is_cut, error);
   state->taken = 0;
+  state->digest = SINO_DIGEST_START;
   return state->volume &&
          ((!is_cut && state->volume->frames == slices &&
            state->volume->rows == (size_t)grid->size &&
            state->volume->columns == (size_t)grid->size) ||
           SINO_REFUSE(error, "%s does not have the %zu slices of %d x %d that the plan gives it.",
                       path, slices, grid->size, grid->size));
+}
+
+static bool check_digest(const State *state, SinoError *error) {
+  const SinoShardFolder *shard = shard_at(state, state->opened - 1);
+  char digest[SINO_DIGEST_TEXT_BYTES];
+  return g_str_equal(sino_digest_text(state->digest, digest),
+                     sino_json_get_text(shard->summary, "volume_digest")) ||
+         SINO_REFUSE(error, "%s has another volume.tif than it wrote. Run that shard again.",
+                     shard->folder);
 }
 
 static bool read_slice(SinoLink *link, void *block, size_t *bytes, SinoTag *tag,
@@ -93,8 +132,11 @@ static bool read_slice(SinoLink *link, void *block, size_t *bytes, SinoTag *tag,
   SinoStackPart slice = {state->taken++, 1, 0, size, SINO_PIXEL_F32};
   if (!state->volume->read(state->volume, slice, block, error))
     return false;
-  *tag = state->tag;
   *bytes = size * size * sizeof(float);
+  state->digest = sino_digest_add(state->digest, block, *bytes, 0, *bytes);
+  if (state->taken == state->volume->frames && !check_digest(state, error))
+    return false;
+  *tag = state->tag;
   state->tag.first_slice++;
   return true;
 }

@@ -1,4 +1,5 @@
 #include "job/job.h"
+#include "job/digest.h"
 #include "job/locked.h"
 
 #include <stdatomic.h>
@@ -7,12 +8,12 @@ enum { SUMMARY_VERSION = 1, MAX_WARNINGS = 100 };
 
 struct SinoJob {
   SinoOptions *settings;
-  unsigned owners; /* that have joined */
+  atomic_uint owners; /* that have joined */
   SinoDevice *device;
   gint64 started_us;
   atomic_int_fast64_t counters[SINO_COUNTER_COUNT];
   atomic_int_fast64_t sums[SINO_COUNTER_COUNT]; /* of the counters, over the whole run */
-  atomic_uint_fast64_t totals[SINO_TOTAL_COUNT];
+  atomic_uint_fast64_t totals[SINO_TOTAL_COUNT], digest;
   atomic_bool is_interrupted, is_observing;
   _Atomic double live[SINO_SETTING_COUNT], lag_s;
   GMutex lock; /* guards the rest */
@@ -73,6 +74,12 @@ SinoJob *sino_job_ref(SinoJob *job) {
 
 void sino_job_unref(SinoJob *job) {
   g_atomic_rc_box_release_full(job, clear_job);
+}
+
+SinoJobKind sino_job_kind(const SinoJob *job) {
+  return job->owners & (SINO_OF_RADIO_SOURCE | SINO_OF_RADIO_NET | SINO_OF_DRAW_SOURCE)
+             ? SINO_JOB_PULSAR
+             : SINO_JOB_CT;
 }
 
 SinoOptions *sino_job_settings(SinoJob *job) {
@@ -240,6 +247,14 @@ SinoCleaned sino_job_cleaned(SinoJob *job) {
   return job->cleaned;
 }
 
+void sino_job_set_digest(SinoJob *job, uint64_t digest) {
+  job->digest = digest;
+}
+
+uint64_t sino_job_digest(SinoJob *job) {
+  return job->digest;
+}
+
 void sino_job_fail(SinoJob *job, const SinoError *error) {
   g_mutex_lock(&job->lock);
   if (job->failure.status == SINO_OK)
@@ -331,6 +346,16 @@ static void describe_device(SinoJob *job, JsonObject *object) {
   sino_json_count(object, "downloaded_buffers", sino_job_counted(job, SINO_COUNTED_DOWNLOADS));
 }
 
+static void describe_shard(SinoJob *job, JsonObject *object) {
+  const SinoObservation *observation = job->observation;
+  char digest[SINO_DIGEST_TEXT_BYTES];
+  sino_shard_describe(observation->plan.shard, job->settings, observation->stream.kind, object);
+  if (sino_input_is_live(job->settings))
+    return;
+  sino_json_text(object, "input_digest", sino_digest_text(job->digest, digest));
+  json_object_set_boolean_member(object, "interrupted", job->is_interrupted);
+}
+
 JsonObject *sino_job_summary(SinoJob *job) {
   JsonObject *summary = json_object_new();
   g_mutex_lock(&job->lock);
@@ -353,8 +378,7 @@ JsonObject *sino_job_summary(SinoJob *job) {
   sino_stream_describe(stream, sino_json_object(summary, "input"));
   sino_plan_describe(&observation->plan, stream, sino_json_object(summary, "settings"));
   if (observation->plan.shard.count)
-    sino_shard_describe(observation->plan.shard, job->settings, stream->kind,
-                        sino_json_object(summary, "shard"));
+    describe_shard(job, sino_json_object(summary, "shard"));
   sino_job_describe_counts(job, stream->kind, sino_json_object(summary, "counts"));
   JsonObject *totals = sino_json_object(summary, "totals");
   sino_job_describe_totals(job, totals);

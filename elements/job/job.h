@@ -56,6 +56,9 @@ SinoJob *sino_job_new(void);
 SinoJob *sino_job_ref(SinoJob *job);
 void sino_job_unref(SinoJob *job);
 
+/* Known once its source has joined. */
+SinoJobKind sino_job_kind(const SinoJob *job);
+
 /* These may change only before the first observation. */
 SinoOptions *sino_job_settings(SinoJob *job);
 
@@ -122,6 +125,10 @@ typedef struct {
 
 void sino_job_set_cleaned(SinoJob *job, const SinoCleaned *cleaned);
 SinoCleaned sino_job_cleaned(SinoJob *job);
+
+/* Of the observation's data, as far as its source has read. A shard and its merge must agree. */
+void sino_job_set_digest(SinoJob *job, uint64_t digest);
+uint64_t sino_job_digest(SinoJob *job);
 
 /* Keeps the first failure. */
 void sino_job_fail(SinoJob *job, const SinoError *error);

@@ -45,6 +45,9 @@ static bool check_slabs(const SinoPlan *plan, const SinoOptions *settings,
   if (plan->shard.count > (size_t)plan->ct.grid.slices)
     return SINO_REFUSE(error, "--shard: the volume has only %d slices, for %zu shards.",
                        plan->ct.grid.slices, plan->shard.count);
+  if (at[SINO_SET_SAVE_EVERY].given && plan->ct.rolls && !stream->is_live)
+    return SINO_REFUSE(error, "--save-every keeps many volumes, and a merge joins only the last. "
+                              "Drop it or --shard.");
   return !(at[SINO_SET_DETECT].given && (plan->ct.rolls || stream->is_live)) ||
          SINO_REFUSE(error, "--detect needs each window's whole volume, and a merge joins only a "
                             "file's last. Drop it, --window or --shard.");

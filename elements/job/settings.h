@@ -40,7 +40,8 @@ enum {
   SINO_OF_MERGE_COMMAND = 1 << 25,
   SINO_OF_MONITOR_SINK = 1 << 26,
 
-  SINO_IS_LIVE = 1 << 30, /* no owner: the option may change while the job runs */
+  SINO_MAY_BE_OFF = 1 << 27, /* no owner: `off` takes back what a key file gave */
+  SINO_IS_LIVE = 1 << 30,    /* no owner: the option may change while the job runs */
 
   SINO_OF_NET = SINO_OF_RADIO_NET | SINO_OF_CT_NET,
   SINO_OF_SOURCES = SINO_OF_NET | SINO_OF_RADIO_SOURCE | SINO_OF_CT_SOURCE | SINO_OF_CAMERA,

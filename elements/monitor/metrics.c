@@ -31,7 +31,9 @@ static void add_counters(GString *text, JsonObject *totals) {
   g_autoptr(GList) names = json_object_get_members(totals);
   for (const GList *item = names; item; item = item->next) {
     g_autofree char *name = g_strconcat(item->data, "_total", NULL);
-    add_one(text, name, "counter", "Counted since the job began.",
+    g_autofree char *help = g_strconcat(item->data, ", since the job began.", NULL);
+    *help = g_ascii_toupper(*help);
+    add_one(text, name, "counter", g_strdelimit(help, "_", ' '),
             sino_json_get_number(totals, item->data));
   }
 }
@@ -53,8 +55,8 @@ static void add_job(GString *text, SinoJob *job) {
   g_autoptr(JsonObject) totals = json_object_new();
   SinoObservation *observation = sino_job_observation(job);
   sino_job_describe_totals(job, totals);
+  sino_job_describe_sums(job, observation ? observation->stream.kind : sino_job_kind(job), totals);
   if (observation) {
-    sino_job_describe_sums(job, observation->stream.kind, totals);
     add_one(text, "memory_bytes", "gauge", "The buffers that are held on the device.",
             (double)sino_device_usage(sino_job_device(job)).held_bytes);
     add_one(text, "memory_budget_bytes", "gauge", "The most that the plan may take.",
@@ -71,8 +73,12 @@ GBytes *sino_metrics_text(SinoJob *job, JsonObject *status) {
   JsonObject *platform = sino_json_get_object(status, "platform");
   add_heading(text, "info", "gauge", "What is running, and on which module.");
   g_string_append(text, "sinoflow_info{version=\"" SINO_VERSION "\",");
-  add_label(text, "kind", sino_json_get_text(status, "job"));
+  const char *kind = sino_json_get_text(status, "job");
+  add_label(text, "kind", *kind || !job ? kind : sino_job_name(sino_job_kind(job)));
   g_string_append_c(text, ',');
+  SinoShard shard = {0, 0};
+  if (job && sino_shard_parse(sino_job_settings(job), &shard, &(SinoError){0}) && shard.count)
+    g_string_append_printf(text, "shard=\"%zu/%zu\",", shard.index, shard.count);
   add_label(text, "module", sino_json_get_text(platform, "module"));
   g_string_append(text, "} 1\n");
   add_one(text, "observing", "gauge", "1 during an observation, and 0 between them.",

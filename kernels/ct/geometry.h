@@ -66,6 +66,7 @@ typedef struct {
   int top, left;
   int rows, columns; /* of the frame */
   int bin_rows, bin_columns;
+  int above, below; /* the detector's rows that were cut off to make it a band, or 0 */
 } SinoSampling;
 
 static inline size_t sino_sampling_pixels(SinoSampling sampling) {
@@ -81,13 +82,17 @@ static inline SinoSampling sino_sampling_binned(SinoSampling from, int bin) {
                          from.rows / rows,
                          from.columns / bin,
                          from.bin_rows * rows,
-                         from.bin_columns * bin};
+                         from.bin_columns * bin,
+                         from.above,
+                         from.below};
   return binned;
 }
 
 /* Only the frame's rows from `first` up to `end`. */
 static inline SinoSampling sino_sampling_rows(SinoSampling from, int first, int end) {
   from.top += first * from.bin_rows;
+  from.above += first * from.bin_rows;
+  from.below += (from.rows - end) * from.bin_rows;
   from.rows = end - first;
   return from;
 }

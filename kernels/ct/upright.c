@@ -56,18 +56,23 @@ SinoUpright sino_upright(const SinoViews *views) {
   upright.row_pitch =
       upright.pixel * sqrt(sino_dot(pose.down, pose.down) / sino_dot(pose.across, pose.across));
 
+  /* A band has its whole frame's columns, as the weights follow from them and must not differ. */
+  double above = (double)sampling.above / sampling.bin_rows,
+         below = (double)sampling.below / sampling.bin_rows;
   double left = INFINITY, right = -INFINITY, low = INFINITY, high = -INFINITY;
   for (size_t view = 0; view < distinct_views(views); view++)
     for (int corner = 0; corner < 4; corner++) {
-      SinoVector point = meet_upright(views, view, corner < 2 ? 0 : sampling.rows - 1,
-                                      corner % 2 ? 0 : sampling.columns - 1);
-      double offset = sino_dot(point, side_of(views, view)) / upright.pixel;
+      double row = corner < 2 ? 0 : sampling.rows - 1,
+             column = corner % 2 ? 0 : sampling.columns - 1;
+      SinoVector point = meet_upright(views, view, row, column);
+      SinoVector outer = meet_upright(views, view, row + (corner < 2 ? -above : below), column);
+      double offset = sino_dot(outer, side_of(views, view)) / upright.pixel;
       double height = (point.z - sino_source(views, view).z) / upright.row_pitch;
       left = fmin(left, offset), right = fmax(right, offset);
       low = fmin(low, height), high = fmax(high, height);
     }
 
-  double row = 0, column = 0, most = sampling.rows + sampling.columns;
+  double row = 0, column = 0, most = above + sampling.rows + below + sampling.columns;
   SinoProjection projection = sino_projection(&pose, is_parallel(views));
   sino_project(&projection, (SinoVector){0, 0, sino_source(views, 0).z}, &row, &column);
   cover(left, right, column, most, &upright.center, &upright.columns);

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from archiving import detection, query, write_journal
-from running import sinoflow
+from running import refused, sinoflow
 
 TEN_MINUTES = 600 / 86400
 
@@ -44,7 +44,8 @@ def test_every_beam_is_flagged_and_later_ones_too():
 
 def test_the_telescopes_frame_decides():
     records = [seen(beam, 50 + beam, topo_f0_hz=50) for beam in range(2)]
-    assert flagged(records, "--beams 2") == {"id-0": 2, "id-1": 2}
+    assert flagged(records, "--min-beams 2") == {"id-0": 2, "id-1": 2}
+    refused("archive --out arc --min-beams 3 --csv -", naming="as they are added")
 
 
 @pytest.mark.parametrize(

@@ -221,6 +221,20 @@ def test_orders_leave_alone_what_had_arrived_before_them():
     assert volumes()[1][0, 45:55, 45:55].mean() == pytest.approx(0.01, rel=0.02)
 
 
+def test_an_order_that_divides_a_scan_loses_none_of_its_views():
+    np.savetxt("angles.txt", DEGREES)
+    with receiving(f"--angles angles.txt --center {CENTER} --observations 2") as (sender, _):
+        send_references(sender)
+        sender.send_all("view", views(), range(100))
+        until(Path("out/control.sock").exists)
+        until(lambda: '"views_in" : 100' in sinoflow("control --out out status").stdout)
+        sinoflow("control --out out start B")
+        sender.send_all("view", views(), range(100, 180))
+        sender.end()
+    assert [each["counts"]["views_in"] for each in summary()["observations"]] == [100, 80]
+    assert summary()["totals"]["views_lost"] == 0
+
+
 def test_a_forward_that_no_one_pulls_from_is_warned_of():
     with receiving(f"{SCAN} --forward {free_endpoint()}") as (sender, job):
         sender.send("flat", 0, FLATS[0])

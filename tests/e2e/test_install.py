@@ -122,6 +122,8 @@ def test_the_man_page_has_every_command_and_option(installed):
         ("ct in.h5 --method =", "fbp sart"),
         ("pulsar --backend = c", "cuda cpu"),
         ("pulsar --zap x", ""),
+        ("control st", "status start stop"),
+        (f"run {ROOT}/config/trial.conf --sh", "--shard"),
     ],
 )
 def test_completion(installed, typed, offered):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from monitoring import monitored
 from PIL import Image
-from running import launch, sinoflow
+from running import free_endpoint, launch, sinoflow
 from services import CAMERA, HEADER, STREAM, WINDOW, window_of
 
 TRACK = (77, 230, 255)
@@ -63,6 +63,14 @@ def test_metrics_are_prometheus_text():
     assert value["sinoflow_samples_in"] >= WINDOW
     assert (value["sinoflow_samples_lost"], value["sinoflow_detections"]) == (0, 1)
     assert 0 < value["sinoflow_memory_bytes"] < value["sinoflow_memory_budget_bytes"]
+
+
+def test_counters_start_before_the_sender_does():
+    address = free_endpoint().replace("tcp", "sino")
+    with monitored(f"ct {address} --window 10 --shard 1/2 --out out") as monitor:
+        text = monitor.ask("/metrics").body.decode()
+    assert "\nsinoflow_views_in_total 0\n" in text
+    assert 'kind="ct",shard="1/2"' in text
 
 
 def test_settings_reach_the_preview(camera):

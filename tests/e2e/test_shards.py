@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import h5py
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from phantoms import read_volume, simulate
 from running import PROGRAM, ROOT, detections, finish, refused, sinoflow, summary, words
+from services import serving
 
 BINARY = "--duration 120 --f0 31.7 --pb 120 --a1 0.02 --snr 30"
 BOUNDS = "--spin 10:70 --pb 100:240 --a1-max 0.03 --harmonics 2 --candidates 200"
@@ -121,8 +123,10 @@ def test_a_shard_keeps_only_its_own_series():
         ("--pitch 1 --rows 12 --views 450", ""),
         ("--rows 96 --views 400", "--memory 6M"),
         ("--rows 12", "--window 100 --hop 25"),
+        ("--geometry cone --rows 96 --tilt 4", ""),
+        ("--rows 96 --tilt 4 --views 200 --angle-step 1.8", ""),
     ],
-    ids=["cone", "helix", "bands", "windows"],
+    ids=["cone", "helix", "bands", "windows", "tilted cone", "tilted turn"],
 )
 def test_three_shards_merge_to_the_single_volume(backend, made, more):
     line = f"ct in.h5 {simulate(f'--columns 64 --views 150 {made}')} {more} --backend {backend}"
@@ -171,11 +175,22 @@ def test_the_batch_script_runs_its_tasks_and_merges_them():
     Path("srun").chmod(0o755)
     simulate("--columns 32 --rows 9 --views 40")
     path = os.pathsep.join([str(Path.cwd()), str(PROGRAM.parent), os.environ["PATH"]])
-    finish(
-        ["bash", ROOT / "deploy/shards.sbatch", "out", "ct", "in.h5"], env=UNRANKED | {"PATH": path}
-    )
-    assert len(read_volume("out/shard-2/volume.tif")) == 3
-    assert len(read_volume("out/volume.tif")) == 9
+    line = "out ct in.h5 --size 20 -- --backend cpu --memory 123M"
+    finish(["bash", ROOT / "deploy/shards.sbatch", *words(line)], env=UNRANKED | {"PATH": path})
+    assert read_volume("out/shard-2/volume.tif").shape == (3, 20, 20)
+    assert read_volume("out/volume.tif").shape == (9, 20, 20)
+    assert summary()["settings"]["memory_bytes"] == 123 << 20
+
+
+def test_ranks_can_turn_off_what_a_key_file_would_have_them_share():
+    simulate("--columns 16 --rows 8 --views 20")
+    keys = "input = in.h5", "publish = nowhere", "monitor = 0", "on-detection = nothing"
+    Path("job.conf").write_text("\n".join(["[ct]", *keys]))
+    line = "run job.conf --shard 0/2 --out out --publish off --monitor off --on-detection off"
+    said = sinoflow(line).stderr
+    assert "publishing" not in said
+    assert "monitor" not in said
+    assert len(read_volume("out/volume.tif")) == 4
 
 
 @pytest.mark.parametrize(
@@ -188,6 +203,8 @@ def test_the_batch_script_runs_its_tasks_and_merges_them():
         ("--shard 0/9", "only 8 slices"),
         ("--shard 0/2 --method sart", "cannot be sharded"),
         ("--shard 0/2 --window 10 --detect void", "whole volume"),
+        ("--shard 0/2 --window 10 --save-every 1", "joins only the last"),
+        ("--shard 0/2 --detect void --on-detection true", "leaves defects to the merge"),
     ],
 )
 def test_a_bad_shard_is_refused(options, naming):
@@ -232,3 +249,49 @@ def test_a_merge_follows_its_input_and_refuses_damage():
         assert naming in sinoflow("merge s0 s1 --input moved.tim --out bad", status=2).stderr
     peaks.unlink()
     assert "cannot be read" in sinoflow("merge s0 s1 --input moved.tim --out bad", status=2).stderr
+
+
+def test_a_search_is_not_merged_with_other_data_of_its_shape():
+    simulate_beam("in.tim", "")
+    run_shards(2, f"pulsar in.tim {SMALL}")
+    simulate_beam("other.tim", "--seed 2")
+    said = sinoflow("merge s0 s1 --input other.tim --out bad", status=2).stderr
+    assert "another search or input" in said
+    assert not detections("bad")
+    shutil.move("other.tim", "in.tim")
+    sinoflow(f"pulsar in.tim {SMALL} --shard 1/2 --out later")
+    refused("merge s0 later", naming="different inputs")
+
+
+def test_slabs_are_not_merged_with_those_of_another_scan_or_shard():
+    shape, line = "--columns 32 --rows 8 --views 40 --voids 1", "ct in.h5 --center 15.5"
+    simulate(shape)
+    run_shards(2, line)
+    shutil.move("in.h5", "moved.h5")
+    simulate(f"{shape} --seed 2 --overwrite")
+    sinoflow(f"{line} --shard 1/2 --out later")
+    refused("merge s0 later", naming="different inputs")
+    refused("merge s0 s1", naming="another input")
+    sinoflow("merge s0 s1 --input moved.h5 --out merged")
+    shutil.copy("s0/volume.tif", "s1")
+    said = sinoflow("merge s0 s1 --input moved.h5 --out bad", status=2).stderr
+    assert "s1 has another volume.tif" in said
+    assert not Path("bad/volume.tif").exists()
+
+
+def test_an_interrupted_shard_is_not_merged():
+    simulate("--columns 16 --rows 8 --views 200")
+    with serving("ct in.h5 --center 7.5 --shard 0/1 --pace 0.01 --out out") as shard:
+        shard.await_words("backend")
+        shard.process.send_signal(signal.SIGTERM)
+        shard.process.wait()
+    assert summary()["shard"]["interrupted"]
+    refused("merge out --out merged", naming="was interrupted")
+
+
+def test_a_merge_repeats_its_shards_warnings():
+    simulate("--columns 16 --rows 8 --views 20")
+    with h5py.File("in.h5", "r+") as file:
+        file["exchange/data"][7] = 0
+    sinoflow(f"merge {run_shards(2, 'ct in.h5 --center 7.5')} --out out")
+    assert sum("only zeros" in warning for warning in summary()["warnings"]) == 1

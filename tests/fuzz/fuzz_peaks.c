@@ -14,17 +14,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   g_autoptr(GArray) peaks = g_array_new(FALSE, FALSE, sizeof(SinoCandidate)),
                     again = g_array_new(FALSE, FALSE, sizeof(SinoCandidate));
   char *text = fuzz_text(data, size);
-  bool is_read = sino_peaks_parse("peaks", text, &observation, peaks, &(SinoError){0});
+  bool is_read = sino_peaks_parse("peaks", text, &observation, 0, peaks, &(SinoError){0});
   g_free(text);
   if (!is_read)
     return 0;
   for (guint i = 0; i < peaks->len; i++)
     g_assert_cmpuint(g_array_index(peaks, SinoCandidate, i).dm_index, <, DMS);
-  g_autoptr(GBytes) written = sino_peaks_text(&observation, peaks);
+  g_autoptr(GBytes) written = sino_peaks_text(&observation, 0, peaks);
   text = fuzz_text(g_bytes_get_data(written, NULL), g_bytes_get_size(written));
-  g_assert_true(sino_peaks_parse("peaks", text, &observation, again, &(SinoError){0}));
+  g_assert_true(sino_peaks_parse("peaks", text, &observation, 0, again, &(SinoError){0}));
   g_free(text);
-  g_autoptr(GBytes) rewritten = sino_peaks_text(&observation, again);
+  g_autoptr(GBytes) rewritten = sino_peaks_text(&observation, 0, again);
   g_assert_true(g_bytes_equal(written, rewritten));
   return 0;
 }

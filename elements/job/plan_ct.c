@@ -1,4 +1,5 @@
 /* What a scan's options mean: its pixels, its window and its volume. */
+#include "ct/helix.h"
 #include "ct/paganin.h"
 #include "ct/upright.h"
 #include "job/crop.h"
@@ -197,6 +198,8 @@ bool sino_plan_ct(SinoPlan *plan, const SinoOptions *settings, const SinoStream 
     return false;
 
   g_autoptr(GArray) shots = list_shots(&stream->ct, plan->window);
+  if (ct->scanner.kind == SINO_BEAM_HELICAL && !ct->rolls && !stream->ct.is_live)
+    sino_helix_fix_directions(&ct->scanner, (const SinoShot *)shots->data, shots->len);
   views->scanner = ct->scanner;
   views->shots = (const SinoShot *)shots->data;
   views->count = shots->len;

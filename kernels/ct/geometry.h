@@ -55,6 +55,10 @@ typedef struct {
   double center, center_row;            /* where the ray at right angles through the axis lands */
   double tilt_rad;                      /* the axis's column grows by its tangent with each row */
   double feed_per_rad, level_angle_rad; /* the source's z is feed (θ - level angle) */
+  /* A helix's rays are regrouped into this many directions in a half turn, counted from this angle.
+   * With 0, the views at hand decide. See sino_helix_fix_directions(). */
+  int directions;
+  double first_direction_rad;
 } SinoScanner;
 
 /* A live frame with fewer pixels is not worth waking the CPU's other threads for. */

@@ -1,17 +1,31 @@
 #include "ct/helix.h"
 
+/* Returns how many directions in a half turn suit the views' mean step. */
+static double find_span(const SinoShot *shots, size_t count, double *low_rad, double *high_rad) {
+  *low_rad = INFINITY, *high_rad = -INFINITY;
+  for (const SinoShot *shot = shots; shot < shots + count; shot++)
+    *low_rad = fmin(*low_rad, shot->angle_rad), *high_rad = fmax(*high_rad, shot->angle_rad);
+  double step_rad = *high_rad > *low_rad ? (*high_rad - *low_rad) / (double)(count - 1) : SINO_PI;
+  return fmin(fmax(round(SINO_PI / step_rad), 1), 1e6);
+}
+
+void sino_helix_fix_directions(SinoScanner *scanner, const SinoShot *shots, size_t count) {
+  double high_rad = 0;
+  scanner->directions = (int)find_span(shots, count, &scanner->first_direction_rad, &high_rad);
+}
+
 SinoHelix sino_helix(const SinoViews *views, const SinoUpright *upright, const SinoGrid *grid) {
-  double low_rad = INFINITY, high_rad = -INFINITY;
-  for (const SinoShot *shot = views->shots; shot < views->shots + views->count; shot++)
-    low_rad = fmin(low_rad, shot->angle_rad), high_rad = fmax(high_rad, shot->angle_rad);
-  double step_rad =
-      high_rad > low_rad ? (high_rad - low_rad) / (double)(views->count - 1) : SINO_PI;
   const SinoScanner *scanner = &views->scanner;
+  double low_rad = 0, high_rad = 0;
+  double directions = find_span(views->shots, views->count, &low_rad, &high_rad);
+  if (scanner->directions) {
+    directions = scanner->directions;
+    low_rad -= remainder(low_rad - scanner->first_direction_rad, SINO_PI / directions);
+  }
   double pixel = upright->pixel, radius = scanner->source_axis / pixel;
   double feed = scanner->feed_per_rad / pixel, rows_per_pixel = pixel / upright->row_pitch;
   double left = upright->center, right = upright->columns - 1 - left;
   double fan_rad = atan(fmax(left, right) / radius), half = floor(radius * sin(fan_rad));
-  double directions = fmin(fmax(round(SINO_PI / step_rad), 1), 1e6);
 
   double nearer = sino_grid_reach(grid, scanner->source_axis) / scanner->source_axis;
   double bottom = (-0.5 - upright->level_row) / rows_per_pixel;

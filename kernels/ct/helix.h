@@ -34,6 +34,9 @@ typedef struct {
   int half_turn, half_turns;
 } SinoWedges;
 
+/* Makes any part of these views give the slices that they would all give. It needs no frames. */
+void sino_helix_fix_directions(SinoScanner *scanner, const SinoShot *shots, size_t count);
+
 SinoHelix sino_helix(const SinoViews *views, const SinoUpright *upright, const SinoGrid *grid);
 
 /* The angles of the views that some slices need. Neither call needs frames. */

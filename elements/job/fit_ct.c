@@ -266,8 +266,9 @@ void sino_fit_ct(SinoPlan *plan, const SinoCtNeeds *needs) {
 
 void sino_fit_shard(SinoPlan *plan, const SinoCtNeeds *needs) {
   SinoCtPlan *ct = &plan->ct;
+  bool needs_all_views = needs->finds_rings && ct->scanner.kind == SINO_BEAM_HELICAL;
   if (ct->is_banded || ct->slices == ct->grid.slices || ct->rolls || needs->previews ||
-      isnan(ct->scanner.center))
+      needs_all_views || isnan(ct->scanner.center))
     return;
   ct->is_banded = true;
   g_array_index(ct->passes, SinoCtPass, 0) = pass_for(plan, needs, ct->first_slice, ct->slices);

@@ -126,8 +126,18 @@ def test_a_shard_keeps_only_its_own_series():
         ("--geometry cone --rows 96 --tilt 4", ""),
         ("--rows 96 --tilt 4 --views 200 --angle-step 1.8", ""),
         ("--pitch 1 --rows 12 --views 700 --angle-step 1.7", ""),
+        ("--pitch 1 --rows 12 --views 450", "--rings"),
     ],
-    ids=["cone", "helix", "bands", "windows", "tilted cone", "tilted turn", "uneven helix"],
+    ids=[
+        "cone",
+        "helix",
+        "bands",
+        "windows",
+        "tilted cone",
+        "tilted turn",
+        "uneven helix",
+        "rings",
+    ],
 )
 def test_three_shards_merge_to_the_single_volume(backend, made, more):
     line = f"ct in.h5 {simulate(f'--columns 64 --views 150 {made}')} {more} --backend {backend}"

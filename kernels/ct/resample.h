@@ -122,8 +122,9 @@ SINO_INLINE SinoRays sino_rays_at(const SinoResample *task, float angle_rad, flo
   }
   float start = task->views[low].angle_rad, gap = task->views[high].angle_rad - start;
   float part = gap > 0 ? (angle_rad - start) / gap : 0;
+  /* Short of a whole step beyond the ends, where rounding would decide for the axis's column. */
   SinoRays rays = {task->views + low, task->views + high, sino_clamp(part, 0, 1), column,
-                   part > -1 && part < 2};
+                   part > -0.9f && part < 1.9f};
   return rays;
 }
 

@@ -127,6 +127,7 @@ def test_a_shard_keeps_only_its_own_series():
         ("--rows 96 --tilt 4 --views 200 --angle-step 1.8", ""),
         ("--pitch 1 --rows 12 --views 700 --angle-step 1.7", ""),
         ("--pitch 1 --rows 12 --views 450", "--rings"),
+        ("--pitch 1 --rows 40 --views 530 --center 20", ""),
     ],
     ids=[
         "cone",
@@ -137,6 +138,7 @@ def test_a_shard_keeps_only_its_own_series():
         "tilted turn",
         "uneven helix",
         "rings",
+        "offset",
     ],
 )
 def test_three_shards_merge_to_the_single_volume(backend, made, more):

@@ -9,7 +9,7 @@ typedef struct {
 
 static void add_entry(GOptionContext *context, const SinoOptionSpec *spec, Slot *slot) {
   bool is_flag = spec->type == SINO_OPTION_FLAG;
-  slot->help = spec->fallback && !is_flag && !strstr(spec->help, "(default")
+  slot->help = spec->fallback && !is_flag
                    ? g_strdup_printf("%s (default: %s)", spec->help, spec->fallback)
                    : g_strdup(spec->help);
   /* A file name is the one kind of text that GLib leaves as it was typed. */

@@ -1,6 +1,7 @@
 #include "gst/live_scan.h"
 #include "formats/acquisition.h"
 #include "gst/live_setup.h"
+#include "job/digest.h"
 
 #include <math.h>
 
@@ -103,12 +104,7 @@ static bool is_readable(SinoLiveScan *live) {
 
 /* Noise makes any two frames differ within a few thousand bytes. */
 static uint32_t print_of(const SinoImage *image) {
-  gsize bytes = 0;
-  const guint8 *data = g_bytes_get_data(image->bytes, &bytes);
-  uint32_t print = (uint32_t)bytes;
-  for (size_t i = 0; i < bytes; i += bytes / PRINTED_BYTES | 1)
-    print = 31 * print + data[i];
-  return print;
+  return (uint32_t)sino_digest_of(image->bytes, PRINTED_BYTES);
 }
 
 static Outcome take_frame(SinoLiveScan *live) {

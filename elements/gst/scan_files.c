@@ -112,6 +112,9 @@ static bool begin_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *er
 }
 
 static bool end_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *error) {
+  char digest[SINO_DIGEST_TEXT_BYTES];
+  if (files->link->observation->plan.shard.count) /* by which a merge knows the shard's own file */
+    sino_job_report(files->link->job, "volume_digest", sino_digest_text(files->digest, digest));
   g_clear_pointer(&files->whole_planes, sino_planes_free);
   files->whole_planes = g_steal_pointer(&files->planes);
   gst_clear_buffer(&files->waiting[PICTURE]);
@@ -121,19 +124,12 @@ static bool end_volume(SinoScanFiles *files, const SinoTag *tag, SinoError *erro
   return !files->volume || sino_folder_settle_volume(files->folder, link_file(files, error), error);
 }
 
-/* By which a merge knows the shard's own file. */
-static void digest_slice(SinoScanFiles *files, const float *slice, size_t bytes) {
-  char text[SINO_DIGEST_TEXT_BYTES];
-  files->digest = sino_digest_add(files->digest, slice, bytes, 0, bytes);
-  sino_job_report(files->link->job, "volume_digest", sino_digest_text(files->digest, text));
-}
-
 static bool write_slab(SinoScanFiles *files, const GstMapInfo *map, const SinoTag *tag,
                        SinoError *error) {
-  size_t voxels = (size_t)tag->grid.size * (size_t)tag->grid.size;
+  size_t voxels = (size_t)tag->grid.size * (size_t)tag->grid.size, bytes = voxels * sizeof(float);
   if (tag->first_slice == 0 && !begin_volume(files, tag, error))
     return false;
-  if (tag->first_slice != files->next_slice || map->size < tag->slices * voxels * sizeof(float))
+  if (tag->first_slice != files->next_slice || map->size < tag->slices * bytes)
     return SINO_FAIL(error,
                      "sinofilesink did not get slice %zu of a volume. No element before it may "
                      "drop buffers.",
@@ -142,7 +138,7 @@ static bool write_slab(SinoScanFiles *files, const GstMapInfo *map, const SinoTa
     const float *slice = (const float *)map->data + i * voxels;
     sino_planes_add(files->planes, files->next_slice++, slice);
     if (files->link->observation->plan.shard.count)
-      digest_slice(files, slice, voxels * sizeof(float));
+      files->digest = sino_digest_add(files->digest, slice, bytes, 0, bytes);
     if (files->volume && !sino_volume_append(files->volume, slice, error) &&
         !abandon_file(files, error))
       return false;

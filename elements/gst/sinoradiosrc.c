@@ -46,7 +46,7 @@ static bool read_block(SinoLink *link, void *block, size_t *bytes, SinoTag *tag,
   size_t bits = sino_spectrum_bits(&observation->stream.radio.samples);
   *bytes = sino_divide_up(tag->count * bits, 8);
   /* Of so little that it is settled before the first search, which may be of half a hop. */
-  size_t digested = MIN(observation->plan.window, observation->plan.hop / 2);
+  size_t digested = observation->plan.hop / 2;
   uint64_t digest = tag->first ? sino_job_digest(link->job) : SINO_DIGEST_START;
   sino_job_set_digest(link->job, sino_digest_add(digest, block, *bytes, tag->first * bits / 8,
                                                  digested * bits / 8));

@@ -25,8 +25,7 @@ static const SinoShardFolder *shard_at(const State *state, size_t index) {
 /* What the shards saw in the scan holds for the volume that they made. */
 static void take_warnings(const State *state, GPtrArray *warnings) {
   for (guint i = 0; i < state->shards->len; i++) {
-    JsonNode *list = json_object_get_member(shard_at(state, i)->summary, "warnings");
-    JsonArray *said = list && JSON_NODE_HOLDS_ARRAY(list) ? json_node_get_array(list) : NULL;
+    JsonArray *said = sino_json_get_array(shard_at(state, i)->summary, "warnings");
     for (guint j = 0; said && j < json_array_get_length(said); j++) {
       const char *text = json_node_get_string(json_array_get_element(said, j));
       if (text && !g_ptr_array_find_with_equal_func(warnings, text, g_str_equal, NULL))

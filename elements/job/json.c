@@ -157,3 +157,8 @@ JsonObject *sino_json_get_object(JsonObject *object, const char *name) {
   JsonNode *node = object ? json_object_get_member(object, name) : NULL;
   return node && JSON_NODE_HOLDS_OBJECT(node) ? json_node_get_object(node) : NULL;
 }
+
+JsonArray *sino_json_get_array(JsonObject *object, const char *name) {
+  JsonNode *node = object ? json_object_get_member(object, name) : NULL;
+  return node && JSON_NODE_HOLDS_ARRAY(node) ? json_node_get_array(node) : NULL;
+}

@@ -17,8 +17,9 @@ double sino_json_get_number(JsonObject *object, const char *name);
 /* "" unless the member is there, and is a string. */
 const char *sino_json_get_text(JsonObject *object, const char *name);
 
-/* NULL unless the member is there, and is an object. These three take a NULL `object`. */
+/* NULL unless the member is there, and is of that kind. These four take a NULL `object`. */
 JsonObject *sino_json_get_object(JsonObject *object, const char *name);
+JsonArray *sino_json_get_array(JsonObject *object, const char *name);
 
 /* Each adds an empty member, which `object` owns. */
 JsonObject *sino_json_object(JsonObject *object, const char *name);

@@ -274,7 +274,7 @@ static const SinoOptionSpec SPECS[SINO_SETTING_COUNT] = {
          "Total variation's weight, where 1 suits the noise that is found. 0 turns it off"},
 
     [SINO_SET_SLICE] = {"slice", SLICE_PLACE, SINO_OPTION_AUTO_NUMBER, "auto|N", "auto", 0, 1e6,
-                        "The slice to preview (default: the middle)"},
+                        "The slice to preview. auto is the middle"},
     [SINO_SET_SLICE_ROW] = {"slice-row", SLICE_PLACE, SINO_OPTION_AUTO_NUMBER, "auto|N", "auto", 0,
                             1e6, "The row of voxels to preview through all slices"},
     [SINO_SET_SLICE_COLUMN] = {"slice-column", SLICE_PLACE, SINO_OPTION_AUTO_NUMBER, "auto|N",

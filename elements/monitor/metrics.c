@@ -55,7 +55,7 @@ static void add_job(GString *text, SinoJob *job) {
   g_autoptr(JsonObject) totals = json_object_new();
   SinoObservation *observation = sino_job_observation(job);
   sino_job_describe_totals(job, totals);
-  sino_job_describe_sums(job, observation ? observation->stream.kind : sino_job_kind(job), totals);
+  sino_job_describe_sums(job, sino_job_kind(job), totals);
   if (observation) {
     add_one(text, "memory_bytes", "gauge", "The buffers that are held on the device.",
             (double)sino_device_usage(sino_job_device(job)).held_bytes);
@@ -73,8 +73,7 @@ GBytes *sino_metrics_text(SinoJob *job, JsonObject *status) {
   JsonObject *platform = sino_json_get_object(status, "platform");
   add_heading(text, "info", "gauge", "What is running, and on which module.");
   g_string_append(text, "sinoflow_info{version=\"" SINO_VERSION "\",");
-  const char *kind = sino_json_get_text(status, "job");
-  add_label(text, "kind", *kind || !job ? kind : sino_job_name(sino_job_kind(job)));
+  add_label(text, "kind", job ? sino_job_name(sino_job_kind(job)) : "");
   g_string_append_c(text, ',');
   SinoShard shard = {0, 0};
   if (job && sino_shard_parse(sino_job_settings(job), &shard, &(SinoError){0}) && shard.count)

@@ -73,8 +73,7 @@ static bool set_type(SinoImage *image, const char *name, SinoError *error) {
 
 /* NaN unless the shape has two sides. */
 static double side_of(JsonObject *header, guint index) {
-  JsonNode *shape = json_object_get_member(header, "shape");
-  JsonArray *sides = shape && JSON_NODE_HOLDS_ARRAY(shape) ? json_node_get_array(shape) : NULL;
+  JsonArray *sides = sino_json_get_array(header, "shape");
   JsonNode *side =
       sides && json_array_get_length(sides) == 2 ? json_array_get_element(sides, index) : NULL;
   return side && json_node_get_value_type(side) == G_TYPE_INT64 ? json_node_get_double(side) : NAN;

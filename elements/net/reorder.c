@@ -1,4 +1,5 @@
 #include "net/reorder.h"
+#include "job/digest.h"
 
 #include <string.h>
 
@@ -56,16 +57,6 @@ void sino_reorder_free(SinoReorder *reorder) {
   g_queue_clear_full(&reorder->held, free_piece);
   g_queue_clear_full(&reorder->strays, free_piece);
   g_free(reorder);
-}
-
-/* FNV-1a, of bytes from all over the message. */
-static uint64_t print_of(GBytes *spectra) {
-  gsize bytes = 0;
-  const uint8_t *data = g_bytes_get_data(spectra, &bytes);
-  uint64_t print = 0xcbf29ce484222325;
-  for (size_t i = 0; i < bytes; i += bytes / PRINTED_BYTES | 1)
-    print = (print ^ data[i]) * 0x100000001b3;
-  return print;
 }
 
 static bool overlap(const Span *a, const Span *b) {
@@ -213,7 +204,7 @@ static void add_behind(SinoReorder *reorder, Piece *piece) {
 void sino_reorder_add(SinoReorder *reorder, uint64_t first, GBytes *spectra, gint64 arrived_us) {
   uint64_t end = first + g_bytes_get_size(spectra) / reorder->limits.spectrum_bytes;
   Piece *piece = g_new(Piece, 1);
-  *piece = (Piece){{first, end, print_of(spectra)},
+  *piece = (Piece){{first, end, sino_digest_of(spectra, PRINTED_BYTES)},
                    g_bytes_ref(spectra),
                    arrived_us,
                    &reorder->counts.malformed};

@@ -5,8 +5,10 @@ import json
 import sqlite3
 from pathlib import Path
 
+import numpy as np
 import pytest
 from archiving import assert_holds, detection, journalled, publisher, query
+from phantoms import read_volume
 from running import detections, sinoflow
 
 STORED = Path(__file__).parent / "stored"
@@ -57,3 +59,18 @@ def test_a_configuration_runs(stored):
     sinoflow("simulate pulsar p.tim --duration 240 --samples 65536 --f0 31.7 --pb 120 --a1 0.02")
     sinoflow("run", stored)
     assert detections("found")[0]["f0_hz"] == pytest.approx(31.7, abs=0.001)
+
+
+@each("pulsar-shards")
+def test_the_shards_of_a_search_merge(stored):
+    sinoflow("merge --out merged", stored, "--input", stored / "p.tim")
+    (found,) = detections("merged")
+    assert found["f0_hz"] == pytest.approx(7.3, abs=0.002)
+    assert found["a1_lts"] == pytest.approx(0.1, rel=0.1)
+
+
+@each("ct-shards")
+def test_the_shards_of_a_volume_merge(stored):
+    sinoflow("merge --out merged", stored, "--input", stored / "c.h5")
+    slabs = [read_volume(stored / f"shard-{index}/volume.tif") for index in (0, 1)]
+    assert np.array_equal(read_volume("merged/volume.tif"), np.concatenate(slabs))

@@ -288,12 +288,23 @@ static bool may_be_ring(const Search *search, const SinoOutline *outline) {
   return radius < AXIS_VOXELS && outline->slices == 1;
 }
 
-/* The first defect so far that explains this one, or NULL. */
-static SinoDefect *find_cause(SinoDetect *detect, const SinoDefect *defect) {
-  for (size_t i = 0; i < detect->findings.count; i++)
-    if (sino_defect_explains(&detect->defects[i], defect))
-      return &detect->defects[i];
-  return NULL;
+/* Lists a defect, unless one so far explains it. One that is the same thing gains its sigma. */
+static void add_defect(SinoDetect *detect, const SinoDefect *defect) {
+  for (size_t i = 0; i < detect->findings.count; i++) {
+    SinoDefect *cause = &detect->defects[i];
+    if (!sino_defect_explains(cause, defect))
+      continue;
+    if (cause->kind == defect->kind &&
+        sino_defect_distance(cause, defect) < cause->diameter_voxels / 2) {
+      cause->sigma = fmax(cause->sigma, defect->sigma);
+      cause->is_significant = cause->is_significant || defect->is_significant;
+    }
+    return;
+  }
+  if (detect->findings.count == SINO_MAX_DEFECTS)
+    detect->findings.is_cut_short = true;
+  else
+    detect->defects[detect->findings.count++] = *defect;
 }
 
 static bool consider_peak(SinoDetect *detect, const Search *search, const SinoPeak3 *peak,
@@ -313,16 +324,7 @@ static bool consider_peak(SinoDetect *detect, const Search *search, const SinoPe
   if (copysign(1, peak->contrast) * defect.difference < LEAST_CONTRAST * defect.material ||
       (outline.is_open && !is_change) || may_be_ring(search, &outline))
     return true;
-  SinoDefect *cause = find_cause(detect, &defect);
-  if (!cause && detect->findings.count == SINO_MAX_DEFECTS)
-    detect->findings.is_cut_short = true;
-  else if (!cause)
-    detect->defects[detect->findings.count++] = defect;
-  else if (cause->kind == defect.kind &&
-           sino_defect_distance(cause, &defect) < cause->diameter_voxels / 2) {
-    cause->sigma = fmax(cause->sigma, defect.sigma);
-    cause->is_significant = cause->is_significant || defect.is_significant;
-  }
+  add_defect(detect, &defect);
   return true;
 }
 

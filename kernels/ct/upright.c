@@ -65,7 +65,8 @@ SinoUpright sino_upright(const SinoViews *views) {
       double row = corner < 2 ? 0 : sampling.rows - 1,
              column = corner % 2 ? 0 : sampling.columns - 1;
       SinoVector point = meet_upright(views, view, row, column);
-      SinoVector outer = meet_upright(views, view, row + (corner < 2 ? -above : below), column);
+      double cut = corner < 2 ? -above : below;
+      SinoVector outer = cut == 0 ? point : meet_upright(views, view, row + cut, column);
       double offset = sino_dot(outer, side_of(views, view)) / upright.pixel;
       double height = (point.z - sino_source(views, view).z) / upright.row_pitch;
       left = fmin(left, offset), right = fmax(right, offset);
